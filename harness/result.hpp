@@ -18,6 +18,16 @@ struct WrongElement {
   double limit = 0;
 };
 
+// Where an output is wrong. The tensor is seen as all its leading axes by its last, and that matrix
+// is cut into at most `max_side` by `max_side` cells.
+struct ErrorMap {
+  static constexpr int64_t max_side = 32;
+
+  int64_t rows = 0;
+  int64_t columns = 0;
+  std::vector<double> wrong_shares;  // Of each cell's elements, row by row
+};
+
 // The maxima and the PCCs cover the elements where both sides are finite. Only `limit_ratio` and
 // a wrong element's values can be infinite or NaN.
 struct OutputResult {
@@ -35,6 +45,11 @@ struct OutputResult {
   double limit_ratio = 0;  // The worst error as a share of its limit
   std::vector<WrongElement> worst;
   int64_t not_close = 0;  // Beyond PyTorch's default tolerances, which decide nothing
+  // These two are empty unless an element is wrong. Bin 0 counts errors up to half a ULP, bin i up
+  // to 2^(i-1), and the last the mismatches that are not finite. The one before it is open-ended.
+  std::vector<int64_t> ulp_histogram;
+  ErrorMap error_map;
+  Dims shape;  // Beside an error map
 
   double exact_share() const {
     return count == 0 ? 1 : 1 - static_cast<double>(inexact) / static_cast<double>(count);
@@ -59,6 +74,22 @@ struct NodeResult {
   double replay_error = 0;  // What the contract's own errors come to at this node
 };
 
+// Where a case stands in a sweep.
+struct SweepPoint {
+  std::string series;  // The problem, with the variable still in it; empty outside a sweep
+  std::string variable;
+  int64_t value = 0;
+};
+
+// Where a case stands in its run, which is how shards are merged and a killed run is resumed.
+struct RunPlace {
+  std::string id;      // A digest of the run's cases; empty where they are not planned ahead
+  int64_t cases = 0;   // In all shards together
+  int64_t number = 0;  // Of this case, from 0
+  int64_t shard = 1;   // From 1
+  int64_t shards = 1;
+};
+
 // Plain data: every report is a view of it.
 struct Result {
   Status status = Status::passed;
@@ -81,6 +112,13 @@ struct Result {
   std::string blamed_repro;         // The arguments that run that file
 
   std::string shrunk_repro;  // The simplest case found that fails for the same cause
+  std::string dumped;        // The folder that holds the case's tensors
+
+  SweepPoint sweep;
+  RunPlace run;
+
+  std::string known_reason;  // Of the known-failures entry that lists this case
+  std::string surprise;      // How the result departs from the known failures, which is red
 };
 
 }  // namespace ulpgate

@@ -16,12 +16,37 @@ using Json = nlohmann::ordered_json;
 template <class T, class Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
+// Marks a field that a line may lack, and says whether it is worth writing.
+struct Optional {
+  bool is_set;
+};
+
 // Each record lists its fields once, for writing and for reading.
 void fields(Is<WrongElement> auto& element, auto field) {
   field("index", element.index);
   field("got", element.got);
   field("want", element.want);
   field("limit", element.limit);
+}
+
+void fields(Is<ErrorMap> auto& map, auto field) {
+  field("rows", map.rows);
+  field("columns", map.columns);
+  field("wrong_shares", map.wrong_shares);
+}
+
+void fields(Is<SweepPoint> auto& point, auto field) {
+  field("series", point.series);
+  field("variable", point.variable);
+  field("value", point.value);
+}
+
+void fields(Is<RunPlace> auto& place, auto field) {
+  field("id", place.id);
+  field("cases", place.cases);
+  field("number", place.number);
+  field("shard", place.shard);
+  field("shards", place.shards);
 }
 
 void fields(Is<OutputResult> auto& output, auto field) {
@@ -38,6 +63,9 @@ void fields(Is<OutputResult> auto& output, auto field) {
   field("max_ulp", output.max_ulp);
   field("limit_ratio", output.limit_ratio);
   field("worst", output.worst);
+  field("ulp_histogram", output.ulp_histogram, Optional{!output.ulp_histogram.empty()});
+  field("error_map", output.error_map, Optional{output.error_map.rows > 0});
+  field("shape", output.shape, Optional{!output.shape.empty()});
 }
 
 void fields(Is<PropertyResult> auto& property, auto field) {
@@ -74,6 +102,11 @@ void fields(Is<Result> auto& result, auto field) {
   field("blamed_case", result.blamed_case);
   field("blamed_repro", result.blamed_repro);
   field("shrunk_repro", result.shrunk_repro);
+  field("dumped", result.dumped, Optional{!result.dumped.empty()});
+  field("sweep", result.sweep, Optional{!result.sweep.series.empty()});
+  field("run", result.run, Optional{!result.run.id.empty()});
+  field("known_reason", result.known_reason, Optional{!result.known_reason.empty()});
+  field("surprise", result.surprise, Optional{!result.surprise.empty()});
 }
 
 template <class T>
@@ -107,7 +140,9 @@ struct Writer {
     Json object = Json::object();
     // Growing an ordered object copies its members.
     object.get_ref<Json::object_t&>().reserve(20);
-    fields(record, [&](const char* key, const auto& value) { object.emplace(key, write(value)); });
+    fields(record, [&](const char* key, const auto& value, auto... optional) {
+      if ((optional.is_set && ...)) object.emplace(key, write(value));
+    });
     return object;
   }
 };
@@ -136,7 +171,9 @@ struct Reader {
   }
   template <class Record>
   static void read(const Json& json, Record& record) {
-    fields(record, [&](const char* key, auto& value) { read(json.at(key), value); });
+    fields(record, [&](const char* key, auto& value, auto... optional) {
+      if (sizeof...(optional) == 0 || json.contains(key)) read(json.at(key), value);
+    });
   }
 };
 

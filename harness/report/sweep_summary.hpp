@@ -10,13 +10,6 @@
 
 namespace ulpgate {
 
-// Where a case stands in a sweep.
-struct SweepPoint {
-  std::string series;  // The problem, with the variable still in it; empty outside a sweep
-  std::string variable;
-  int64_t value = 0;
-};
-
 // Which sizes of each sweep fail. A size fails if any of its cases does.
 class SweepSummary {
  public:
