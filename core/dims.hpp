@@ -11,6 +11,8 @@ namespace ulpgate {
 using Dims = std::vector<int64_t>;
 
 constexpr size_t max_rank = 12;
+// A view may split axes, but a coalesced one has no more than this.
+constexpr size_t max_view_rank = 64;
 constexpr int64_t max_elements = int64_t{1} << 40;
 
 int64_t element_count(const Dims& dims);
@@ -27,7 +29,7 @@ int64_t normalize_axis(int64_t axis, size_t rank);
 // NumPy's rule: aligned at the last axis, an extent of 1 stretches. Throws InputError otherwise.
 Dims broadcast_dims(const Dims& a, const Dims& b);
 
-// Throws InputError for a shape past the limits above, and Unsupported for an empty one.
+// Throws InputError for a shape past the limits above. An extent may be zero.
 void check_dims(const Dims& dims);
 
 // "2x3x4". Only the syntax is checked.

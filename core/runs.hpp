@@ -12,8 +12,9 @@ namespace ulpgate {
 template <class Visit>
 void for_each_run(const Dims& dims, const Dims& strides, int64_t first, int64_t count,
                   const Visit& visit) {
+  if (count == 0) return;
   const size_t last = dims.size() - 1;
-  std::array<int64_t, max_rank> at;
+  std::array<int64_t, max_view_rank> at;
   int64_t offset = 0;
   for (size_t axis = last + 1; axis-- > 0;) {
     at[axis] = axis == 0 ? first : first % dims[axis];

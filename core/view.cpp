@@ -114,11 +114,22 @@ View View::permuted(const Dims& order) const {
 }
 
 View View::broadcast(const Dims& to) const {
-  View stretched{dtype, to, Dims(to.size(), 0), data};
+  View repeated{dtype, to, Dims(to.size(), 0), data};
   for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] > 1) stretched.strides[to.size() - dims.size() + axis] = strides[axis];
+    if (dims[axis] > 1) repeated.strides[to.size() - dims.size() + axis] = strides[axis];
   }
-  return stretched;
+  return repeated;
+}
+
+View View::stretched(const Dims& to) const {
+  if (element_count(to) == 0) return {dtype, {0}, {1}, data};
+  const size_t added = to.size() - dims.size();
+  View split{dtype, Dims(to.begin(), to.end() - std::ssize(dims)), Dims(added, 0), data};
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    split.dims.insert(split.dims.end(), {dims[axis], to[added + axis] / dims[axis]});
+    split.strides.insert(split.strides.end(), {strides[axis], 0});
+  }
+  return split.coalesced();
 }
 
 View View::sliced(int64_t axis, int64_t first, int64_t extent) const {

@@ -26,8 +26,11 @@ struct View {
   void write(int64_t first, int64_t count, const float* values) const;
 
   View permuted(const Dims& order) const;
-  // Stretched by NumPy's rule, with strides of zero.
+  // Repeated by NumPy's rule, with strides of zero.
   View broadcast(const Dims& to) const;
+  // Repeats each element, so that every extent grows by a whole factor (aligned at the last axis).
+  // Axes are split and merged, so only the order of the result's elements has a meaning.
+  View stretched(const Dims& to) const;
   View sliced(int64_t axis, int64_t first, int64_t extent) const;
   // The same elements in the same order, with as few axes as possible.
   View coalesced() const;

@@ -1,5 +1,6 @@
 #include "reference/recipe.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace ulpgate {
@@ -24,6 +25,11 @@ AxisSet axis_set(const Dims& axes) {
   return set;
 }
 
+Pattern Pattern::full_range(DType dtype) {
+  const auto held = [](double end) { return static_cast<int>(round_to(DType::s32, end)); };
+  return {Draw::full_range, 1, 0, held(info(dtype).lowest), held(info(dtype).max)};
+}
+
 Pattern Pattern::with_random_sign() const {
   Pattern pattern = *this;
   pattern.random_sign = true;
@@ -36,6 +42,8 @@ double Pattern::rms() const {
       return std::abs(offset);
     case Draw::uniform:
       return std::hypot(offset + scale / 2, scale / std::sqrt(12.0));
+    case Draw::full_range:
+      return std::hypot(low, high) / 2;
     default:
       return std::hypot(offset, scale);
   }
@@ -43,9 +51,12 @@ double Pattern::rms() const {
 
 int64_t index_base(DType dtype) {
   if (dtype == DType::boolean) return 2;
-  if (info(dtype).bytes == 1) return 127;
+  if (is_packed(dtype)) return dtype == DType::u4 ? 13 : 7;
+  if (info(dtype).bytes == 1) return is_fp8(dtype) ? 113 : 127;
   return info(dtype).bytes == 2 ? 28'657 : 16'777'213;
 }
+
+int64_t every_value_count(DType dtype) { return int64_t{1} << std::min(info(dtype).bits, 16); }
 
 std::function<void(const View&, Random)> planting(std::vector<double> values) {
   return [values = std::move(values)](const View& view, Random random) {

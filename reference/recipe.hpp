@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/contract.hpp"
 #include "core/graph.hpp"
@@ -46,7 +47,9 @@ struct Pattern {
     scattered,    // An exponent from `low` to `high`, and up to `bits` significant bits
     swept,        // As scattered, but each exponent and sign in turn
     index,        // Digit `low` of the element's index, as a value of its own for each digit
-    every_value,  // The bit patterns of a 16-bit type, in turn
+    every_value,  // The bit patterns of a type of at most 16 bits, in turn
+    full_range,  // Any finite value of the type, an integer one from `low` to `high`; the two ends,
+                 // and runs of them, are likely
   };
 
   Draw draw = Draw::zero;
@@ -68,6 +71,7 @@ struct Pattern {
   static Pattern scattered(int low, int high, int bits) {
     return {Draw::scattered, 1, 0, low, high, bits, true};
   }
+  static Pattern full_range(DType dtype);
   // Midway between two integers.
   static Pattern halves() { return {Draw::integer, 1, 0.5, -20, 100}; }
   Pattern with_random_sign() const;
@@ -78,6 +82,9 @@ struct Pattern {
 // How many different values Draw::index has in a type. Each count is prime, so that no
 // displacement by a power of two brings a value back to itself.
 int64_t index_base(DType dtype);
+
+// How many elements it takes Draw::every_value to show them all.
+int64_t every_value_count(DType dtype);
 
 struct Recipe {
   Pattern pattern;

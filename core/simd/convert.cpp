@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "core/simd/loop.hpp"
 
@@ -111,7 +112,7 @@ SimdWidth target_width() {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-#include "core/float_math.hpp"
+#include "core/byte_float.hpp"
 
 namespace ulpgate {
 namespace {
@@ -120,15 +121,42 @@ HWY_EXPORT(load_vectors);
 HWY_EXPORT(store_vectors);
 HWY_EXPORT(target_width);
 
-bool is_narrow_float(DType dtype) { return info(dtype).is_float && dtype != DType::f64; }
+bool is_highway_float(DType dtype) {
+  return dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16;
+}
 
-// Calls `body` with a null pointer to the C++ type that holds `dtype`.
-template <class Body>
-void with_plain_type(DType dtype, const Body& body) {
-  if (dtype == DType::f64) return body(static_cast<double*>(nullptr));
-  if (dtype == DType::s32) return body(static_cast<int32_t*>(nullptr));
-  if (dtype == DType::s8) return body(static_cast<int8_t*>(nullptr));
-  body(static_cast<uint8_t*>(nullptr));
+// Loads any type that Highway does not.
+void load_plain(DType dtype, const std::byte* from, int64_t count, double* to) {
+  const auto each = [&]<class T>(T, auto decode) {
+    simd_for(count, [=](int64_t i) { to[i] = decode(reinterpret_cast<const T*>(from)[i]); });
+  };
+  if (dtype == DType::f64) return each(double{}, std::identity());
+  if (dtype == DType::s32) return each(int32_t{}, std::identity());
+  if (is_byte_float(dtype)) {
+    return each(uint8_t{}, [codes = ByteFloat(dtype)](uint8_t code) { return codes.decode(code); });
+  }
+  const DTypeInfo& type = info(dtype);
+  each(uint8_t{}, [mask = (1 << type.bits) - 1, sign = static_cast<int32_t>(-type.lowest)](
+                      int32_t code) { return ((code & mask) ^ sign) - sign; });
+}
+
+template <class Real>
+void store_plain(DType dtype, const Real* from, int64_t count, std::byte* to) {
+  const auto each = [&]<class T>(T, auto encode) {
+    simd_for(count, [=](int64_t i) { reinterpret_cast<T*>(to)[i] = encode(from[i]); });
+  };
+  if (dtype == DType::f64) return each(double{}, std::identity());
+  if (dtype == DType::boolean) return each(uint8_t{}, [](Real x) { return x != 0; });
+  if (is_byte_float(dtype)) {
+    return each(uint8_t{}, [codes = ByteFloat(dtype)](Real x) { return codes.encode(x); });
+  }
+  const DTypeInfo& type = info(dtype);
+  const auto saturated = [lowest = type.lowest, max = type.max](double x) {
+    const double held = smaller(larger(x == x ? x : 0, lowest), max);
+    return static_cast<int32_t>((held + rounding_shift) - rounding_shift);
+  };
+  if (dtype == DType::s32) return each(int32_t{}, saturated);
+  each(uint8_t{}, [=, mask = (1 << type.bits) - 1](Real x) { return saturated(x) & mask; });
 }
 
 }  // namespace
@@ -136,36 +164,22 @@ void with_plain_type(DType dtype, const Body& body) {
 SimdWidth simd_width() { return HWY_DYNAMIC_DISPATCH(target_width)(); }
 
 void load_elements(DType dtype, const std::byte* from, int64_t count, double* to) {
-  if (!is_narrow_float(dtype)) {
-    return with_plain_type(dtype, [&]<class T>(T*) {
-      simd_for(count, [=](int64_t i) { to[i] = reinterpret_cast<const T*>(from)[i]; });
-    });
-  }
+  if (!is_highway_float(dtype)) return load_plain(dtype, from, count, to);
   for (int64_t i = HWY_DYNAMIC_DISPATCH(load_vectors)(dtype, from, count, to); i < count; ++i) {
     to[i] = load_element(dtype, from + i * info(dtype).bytes);
   }
 }
 
 void store_elements(DType dtype, const float* from, int64_t count, std::byte* to) {
-  int64_t i =
-      is_narrow_float(dtype) ? HWY_DYNAMIC_DISPATCH(store_vectors)(dtype, from, count, to) : 0;
-  for (; i < count; ++i) store_element(dtype, to + i * info(dtype).bytes, from[i]);
+  if (!is_highway_float(dtype)) return store_plain(dtype, from, count, to);
+  for (int64_t i = HWY_DYNAMIC_DISPATCH(store_vectors)(dtype, from, count, to); i < count; ++i) {
+    store_element(dtype, to + i * info(dtype).bytes, from[i]);
+  }
 }
 
 void store_elements(DType dtype, const double* from, int64_t count, std::byte* to) {
+  if (!is_highway_float(dtype)) return store_plain(dtype, from, count, to);
   const Grid grid(dtype);
-  if (!is_narrow_float(dtype)) {
-    return with_plain_type(dtype, [&]<class T>(T*) {
-      simd_for(count, [=](int64_t i) {
-        double value = from[i];
-        if constexpr (std::is_integral_v<T>) {
-          const double held = grid.round(smaller(larger(value, grid.lowest), grid.max));
-          value = dtype == DType::boolean ? (value != 0 ? 1 : 0) : value == value ? held : 0;
-        }
-        reinterpret_cast<T*>(to)[i] = static_cast<T>(value);
-      });
-    });
-  }
   // Rounding in fp64 first makes the way through f32 exact.
   StripOf<float> singles;
   for (int64_t done = 0; done < count; done += strip_length) {

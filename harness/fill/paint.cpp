@@ -162,6 +162,7 @@ class Painter {
         return sweep(counters, count, out);
       case Draw::index:
         return draw_index(pattern_, target_.dtype, random_, counters, count, out);
+      case Draw::full_range:
       case Draw::every_value:
         break;
     }

@@ -49,7 +49,10 @@ typedef enum ulpgate_tensor_kind {
 typedef struct ulpgate_tensor {
   size_t size;
   const char* name;
-  const char* dtype; /* "f32", "f16", "bf16", "s32", "s8", "u8" or "bool" (one byte) */
+  /* "f32", "f16", "bf16", "f8_e4m3", "f8_e5m2", "e8m0", "s32", "s8", "u8" or "bool" (one byte); or
+   * "f4_e2m1", "f4_e3m0", "s4" or "u4", which are packed: the element at offset i lies in byte i /
+   * 2, in the low half if i is even. Refuse a type that you do not know. */
+  const char* dtype;
   ulpgate_tensor_kind kind;
   size_t rank;
   const int64_t* dims;
