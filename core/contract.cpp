@@ -1,6 +1,7 @@
 #include "core/contract.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/error.hpp"
 
@@ -8,6 +9,16 @@ namespace ulpgate {
 namespace {
 
 constexpr std::string_view function_prefix = "accuracy.";
+
+constexpr std::array<std::string_view, 3> overflow_names{"any", "saturate", "nonfinite"};
+
+Fp8Overflow parse_overflow(const std::string& value) {
+  const auto* name = std::ranges::find(overflow_names, value);
+  if (name == overflow_names.end()) {
+    throw InputError("expected any, saturate or nonfinite, got '{}'", value);
+  }
+  return static_cast<Fp8Overflow>(name - overflow_names.begin());
+}
 
 bool is_second(const std::string& value, std::string_view first, std::string_view second) {
   if (value != first && value != second) {
@@ -53,6 +64,12 @@ void set_field(Contract& contract, const std::string& key, const std::string& va
     parse_precision(value, contract.accumulator_bits, contract.accumulator_range);
   } else if (key == "acc-rounding") {
     contract.accumulator_may_truncate = is_second(value, "nearest", "any");
+  } else if (key == "promote") {
+    contract.promoted_after = static_cast<int64_t>(parse_at_least(value, 0));
+  } else if (key == "fp8-overflow") {
+    contract.fp8_overflow = parse_overflow(value);
+  } else if (key == "padding") {
+    contract.padding_is_zeroed = is_second(value, "free", "zero");
   } else if (key == "store") {
     contract.store_is_faithful = is_second(value, "nearest", "faithful");
   } else if (key == "subnormals") {
@@ -91,17 +108,21 @@ void Contract::apply(const Settings& settings) {
 }
 
 Settings Contract::settings() const {
-  Settings fields{{"operands", precision_text(operand_bits, operand_range, "stored")},
-                  {"acc", precision_text(accumulator_bits, accumulator_range, "f32")},
-                  {"acc-rounding", accumulator_may_truncate ? "any" : "nearest"},
-                  {"store", store_is_faithful ? "faithful" : "nearest"},
-                  {"subnormals", may_flush_subnormals ? "any" : "kept"},
-                  {"copy-flush", copies_flush_bf16 ? "bf16" : "none"},
-                  {"nonfinite", propagates_nonfinite ? "propagated" : "any"},
-                  {"function-nan", functions_keep_nan ? "propagated" : "any"},
-                  {"div-ulps", fmt::format("{}", division_ulps)},
-                  {"sqrt-ulps", fmt::format("{}", sqrt_ulps)},
-                  {"chain", std::to_string(longest_chain)}};
+  Settings fields{
+      {"operands", precision_text(operand_bits, operand_range, "stored")},
+      {"acc", precision_text(accumulator_bits, accumulator_range, "f32")},
+      {"acc-rounding", accumulator_may_truncate ? "any" : "nearest"},
+      {"promote", std::to_string(promoted_after)},
+      {"store", store_is_faithful ? "faithful" : "nearest"},
+      {"fp8-overflow", std::string(overflow_names.at(static_cast<size_t>(fp8_overflow)))},
+      {"padding", padding_is_zeroed ? "zero" : "free"},
+      {"subnormals", may_flush_subnormals ? "any" : "kept"},
+      {"copy-flush", copies_flush_bf16 ? "bf16" : "none"},
+      {"nonfinite", propagates_nonfinite ? "propagated" : "any"},
+      {"function-nan", functions_keep_nan ? "propagated" : "any"},
+      {"div-ulps", fmt::format("{}", division_ulps)},
+      {"sqrt-ulps", fmt::format("{}", sqrt_ulps)},
+      {"chain", std::to_string(longest_chain)}};
   for (const auto& [function, factor] : function_factors) {
     fields.emplace_back(std::string(function_prefix) + function, fmt::format("{}", factor));
   }

@@ -10,6 +10,10 @@
 
 namespace ulpgate {
 
+// What a result beyond the range of an 8-bit float becomes: its largest value, or an infinity or
+// NaN.
+enum class Fp8Overflow : uint8_t { any, saturate, nonfinite };
+
 // The arithmetic that a backend promises. Every limit is derived from it and from the data.
 // docs/verdict.md gives each field's key and values.
 struct Contract {
@@ -18,6 +22,9 @@ struct Contract {
   int accumulator_bits = 24;
   DType accumulator_range = DType::f32;
   bool accumulator_may_truncate = true;
+  int64_t promoted_after = 0;  // If not 0, the most terms that it holds before f32 takes them over
+  Fp8Overflow fp8_overflow = Fp8Overflow::any;
+  bool padding_is_zeroed = false;    // That of a blocked output
   bool store_is_faithful = false;    // Either neighbour will do, not only the nearest
   bool may_flush_subnormals = true;  // f32's and bf16's; f16's are always kept
   bool copies_flush_bf16 = false;    // Data movement may flush bf16's subnormals too

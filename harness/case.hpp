@@ -44,6 +44,10 @@ struct Case {
   // Judge each node too, and save what a failing one got. Deep graphs always have their nodes
   // judged.
   bool by_node = false;
+  // Parts of the name of the backend's kernel. The case is skipped if that has one of the first, or
+  // none of the second, where any are given.
+  std::vector<std::string> skipped_kernels;
+  std::vector<std::string> wanted_kernels;
 };
 
 struct DefaultFill {

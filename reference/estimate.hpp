@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string_view>
 
@@ -46,13 +47,25 @@ enum class ErrorModel : uint8_t {
   typical,     // The bound is the usual error of the worst legal kernel, for replaying a graph
 };
 
+// How a legal kernel's values of a decoded operand may differ from those in its view.
+struct Doubt {
+  double relative = 0;
+  double absolute = 0;
+  // A kernel may leave an offset in the values, and take its share out of the result afterwards.
+  double offset = 0;
+  double offset_grain = std::numeric_limits<double>::infinity();
+};
+
 // What the reference needs to evaluate any node of a graph.
 struct Context {
   const Graph& graph;
   const Contract& contract;
   std::span<const View> views;  // By TensorId; those of the node's inputs must be set
   ErrorModel model = ErrorModel::worst_case;
-  std::string_view fill = {};  // The name of the case's fill
+  std::string_view fill = {};          // The name of the case's fill
+  std::span<const Doubt> doubts = {};  // By TensorId, if any operand was decoded ahead of its op
+
+  Doubt doubt_of(TensorId id) const { return doubts.empty() ? Doubt{} : doubts[id]; }
 
   // The fill that a tensor's values came from; empty for an inner tensor or a plain file.
   std::string_view fill_of(TensorId id) const {

@@ -79,6 +79,14 @@ class Op {
   // Whether every bit of the result is owed, as in data movement.
   virtual bool is_exact(const Graph& /*graph*/, const Node& /*node*/) const { return false; }
 
+  // Whether the op only turns stored codes into the numbers that they stand for.
+  virtual bool decodes() const { return false; }
+  // For such an op: writes those numbers to the view of dst.
+  virtual Doubt decode(const Context& /*context*/, const Node& /*node*/) const { return {}; }
+  // Whether this input may be decoded inside the kernel. Then the op's limit allows for
+  // Context::doubts, and its fills reach through the decoding node.
+  virtual bool takes_codes(std::string_view /*role*/) const { return false; }
+
   // Fills.
 
   virtual std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const = 0;

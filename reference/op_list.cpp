@@ -17,6 +17,8 @@ namespace ulpgate {
   OP(binary)            \
   OP(select)            \
   OP(accumulate)        \
+  OP(quantize)          \
+  OP(dequantize)        \
   OP(reorder)           \
   OP(reshape)           \
   OP(transpose)         \

@@ -12,6 +12,11 @@ namespace ulpgate {
 constexpr double f32_unit = 0x1p-24;
 constexpr double f32_min_normal = 0x1p-126;
 
+// The most that holding `value` in f32 changes it, underflow aside.
+inline double f32_rounding(double value) {
+  return static_cast<float>(value) == value ? 0 : f32_unit * std::abs(value);
+}
+
 // Stored values are exact, but a subnormal that may be read as zero is uncertain by its own size.
 void load_estimates(const View& view, bool may_flush, int64_t first, int64_t count,
                     EstimateStrip& out);

@@ -12,21 +12,25 @@ class Accumulate : public PointwiseOp {
       : PointwiseOp({.name = "accumulate",
                      .inputs = {"src", "old"},
                      .outputs = {"dst"},
-                     .attrs = {{"scale", AttrSpec::Type::real, "1"}}}) {}
+                     .attrs = {{"scale", AttrSpec::Type::real, "1"},
+                               {"zero_point", AttrSpec::Type::real, "0"}}}) {}
 
   // The product may be rounded before it is added. A matmul that starts its sum from the old value
   // allows for that in its own bound.
   Formula formula(const Context& /*context*/, const Node& node) const override {
     const double scale = static_cast<float>(node.attrs.real("scale"));
+    const double zero_point = node.attrs.real("zero_point");
     const double error = std::abs(scale) == binade(scale) ? 0 : f32_unit;
     return [=](std::span<const Estimates> in, int64_t count, EstimateStrip& out) {
       simd_for(count, [=, src = in[0], old = in[1], &out](int64_t i) {
-        const double term = scale * old.value[i];
+        const double centred = old.value[i] - zero_point;
+        const double term = scale * centred;
         const double size = std::abs(term);
         const double rounding = size > FLT_MAX          ? infinity
                                 : size < f32_min_normal ? size
                                                         : error * size;
-        const double bound = src.bound[i] + std::abs(scale) * old.bound[i] + rounding;
+        const double bound =
+            src.bound[i] + std::abs(scale) * (old.bound[i] + f32_rounding(centred)) + rounding;
         out.value[i] = src.value[i] + term;
         out.bound[i] = is_finite(out.value[i]) ? bound : 0;
       });

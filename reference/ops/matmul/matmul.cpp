@@ -165,13 +165,16 @@ class Matmul : public Op {
                       {"acc_mode",
                        AttrSpec::Type::word,
                        "strict",
-                       {"strict", "relaxed", "any", "f32", "f16"}}},
+                       {"strict", "relaxed", "any", "f32", "f16", "s32"}},
+                      {"fpmath_ints", AttrSpec::Type::flag, "false"},
+                      {"pack_wei", AttrSpec::Type::flag, "false"},
+                      {"runtime_src", AttrSpec::Type::integers, "0"},
+                      {"runtime_wei", AttrSpec::Type::integers, "0"}},
             .fills = {{"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
                       {"single-src", "one term per output, with a full mantissa in src"},
                       {"single-wei", "one term per output, with a full mantissa in wei"},
                       {"single-bias",
-                       "one term per output, and a bias of its size with a full mantissa"}},
-            .floats_only = true}) {}
+                       "one term per output, and a bias of its size with a full mantissa"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Dims& src = graph.input(node, "src").dims;

@@ -173,8 +173,7 @@ class Reduce : public Op {
                       {"single", "one term per output, with a full mantissa"},
                       {"absorbed", "one large term, then terms that a short accumulator misses"},
                       {"factors", "values near +-1, whose product stays in range"},
-                      {"one-sided", "far below zero for max and above for min, with one peak"}},
-            .floats_only = true}) {}
+                      {"one-sided", "far below zero for max and above for min, with one peak"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Reduction reduction(graph, node);

@@ -1,0 +1,134 @@
+#include "core/error.hpp"
+#include "core/float_math.hpp"
+#include "reference/pointwise.hpp"
+
+namespace ulpgate {
+namespace {
+
+// One element's operands. A missing scale is 1, and a missing zero point 0.
+struct Operands {
+  double x;
+  double x_bound;
+  double scale;
+  double scale_bound;
+  double zero_point;
+};
+
+template <class Rule>
+PointwiseOp::Formula formula_from(const Node& node, Rule rule) {
+  const bool has_scale = node.input("scale").has_value();
+  const bool has_zero_point = node.input("zero_point").has_value();
+  return [=](std::span<const Estimates> in, int64_t count, EstimateStrip& out) {
+    simd_for(count, [=, x = in[0], s = in[has_scale ? 1 : 0], z = in.back(), &out](int64_t i) {
+      const Operands all{x.value[i], x.bound[i], s.value[i], s.bound[i], z.value[i]};
+      const auto [value, bound] =
+          rule(Operands{all.x, all.x_bound, has_scale ? all.scale : 1,
+                        has_scale ? all.scale_bound : 0, has_zero_point ? all.zero_point : 0});
+      out.value[i] = value;
+      out.bound[i] = is_finite(value) ? bound : all.scale_bound > 0 && has_scale ? infinity : 0;
+    });
+  };
+}
+
+// What quantize and dequantize share.
+class Affine : public PointwiseOp {
+ public:
+  explicit Affine(std::string_view name)
+      : PointwiseOp({.name = name,
+                     .inputs = {"src", "scale?", "zero_point?"},
+                     .outputs = {"dst"},
+                     .attrs = {{"host_scale", AttrSpec::Type::flag, "false"},
+                               {"host_zero_point", AttrSpec::Type::flag, "false"}}}) {}
+
+  TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
+    const Dims& dims = graph.input(node, "src").dims;
+    for (const Port& port : node.inputs) {
+      const Dims& own = graph.tensors[port.tensor].dims;
+      const auto divides = [](int64_t part, int64_t whole) {
+        return part == whole || (part > 0 && whole % part == 0);
+      };
+      if (own.size() > dims.size() ||
+          !std::equal(own.rbegin(), own.rend(), dims.rbegin(), divides)) {
+        throw InputError("each extent of {} {} must divide that of src {}", port.role,
+                         to_string(own), to_string(dims));
+      }
+    }
+    return {decodes() ? DType::f32 : DType::s8, dims};
+  }
+
+  // Inside a group, a slice would need another shape of the scales.
+  std::optional<int64_t> source_axis(const Graph& graph, const Node& node, const Port& input,
+                                     int64_t dst_axis) const override {
+    const Tensor& tensor = graph.tensors[input.tensor];
+    const int64_t axis = aligned_axis(tensor, graph.dst(node), dst_axis);
+    if (axis != no_axis && tensor.dims[axis] != graph.dst(node).dims[dst_axis]) return std::nullopt;
+    return axis;
+  }
+
+  std::vector<std::string> standard_fills(const Graph& /*graph*/,
+                                          const Node& /*node*/) const override {
+    return {"normal"};
+  }
+};
+
+class Dequantize : public Affine {
+ public:
+  Dequantize() : Affine("dequantize") {}
+  bool decodes() const override { return true; }
+
+  // With a zero point, x * s - z * s is as good a formula, and rounds both products.
+  Formula formula(const Context& /*context*/, const Node& node) const override {
+    return formula_from(node, [](Operands in) {
+      const double centred = in.x - in.zero_point;
+      const double subtracted = (f32_rounding(in.x) + f32_rounding(centred)) * std::abs(in.scale);
+      const double distributed = in.zero_point == 0 ? 0
+                                                    : f32_rounding(in.x * in.scale) +
+                                                          f32_rounding(in.zero_point * in.scale);
+      const double carried = in.x_bound * std::abs(in.scale) + in.scale_bound * std::abs(centred);
+      // An uncertain x is held in f32 already, but what it becomes may round.
+      const double own = in.x_bound == 0      ? subtracted + distributed
+                         : in.zero_point == 0 ? 0
+                                              : 2 * f32_unit * std::abs(in.scale) *
+                                                    (std::abs(in.x) + std::abs(in.zero_point));
+      return std::pair(centred * in.scale, carried + own);
+    });
+  }
+};
+
+class Quantize : public Affine {
+ public:
+  Quantize() : Affine("quantize") {}
+
+  // A division by a power of two is exact, even through its reciprocal. Libraries round before or
+  // after they add the zero point, so where that is odd, a tie may go either way.
+  Formula formula(const Context& context, const Node& node) const override {
+    const double error = 2 * context.contract.division_ulps * f32_unit;
+    const double tie = info(context.graph.dst(node).dtype).is_float ? 0 : 0x1p-40;
+    const double flushed = context.contract.may_flush_subnormals ? f32_min_normal : 0x1p-149;
+    return formula_from(node, [=](Operands in) {
+      const double size = std::abs(in.scale);
+      const double quotient = in.x / in.scale;
+      const double carried = (in.x_bound + f32_rounding(in.x)) / size;
+      const double reach = std::abs(quotient) + carried;
+      const double bound = carried + (size == binade(size) ? 0 : error * reach) +
+                           (reach < f32_min_normal ? smaller(reach, flushed) : 0) +
+                           (grain_of(in.zero_point) == 1 ? tie : 0);
+      const bool has_reciprocal = (size >= f32_min_normal) & (size * f32_min_normal <= 1);
+      return std::pair(quotient + in.zero_point, has_reciprocal ? bound : infinity);
+    });
+  }
+};
+
+}  // namespace
+
+const Op& dequantize_op() {
+  static const Dequantize op;
+  return op;
+}
+
+const Op& quantize_op() {
+  static const Quantize op;
+  return op;
+}
+
+}  // namespace ulpgate
