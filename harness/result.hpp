@@ -88,6 +88,7 @@ struct RunPlace {
   int64_t number = 0;  // Of this case, from 0
   int64_t shard = 1;   // From 1
   int64_t shards = 1;
+  int64_t shard_cases = 0;  // How many results this shard owes
 };
 
 // Plain data: every report is a view of it.

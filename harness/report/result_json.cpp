@@ -47,6 +47,7 @@ void fields(Is<RunPlace> auto& place, auto field) {
   field("number", place.number);
   field("shard", place.shard);
   field("shards", place.shards);
+  field("shard_cases", place.shard_cases);
 }
 
 void fields(Is<OutputResult> auto& output, auto field) {
