@@ -44,15 +44,14 @@ void Bundle::for_each_piece(const std::function<void(int64_t, int64_t)>& visit) 
   parallel_for(chunks_, [&](int64_t chunk) { walk_chunk(chunk, visit); });
 }
 
-std::vector<Summary> Bundle::summarize_pieces(const View& src, const Transform& transform) const {
+std::vector<Summary> Bundle::summarize_pieces(const Reader& read) const {
   const int64_t columns = width * rows_abreast(width);
   const auto of_chunk = [&](int64_t chunk, Summary* results) {
     ColumnSummaries summaries;
     summaries.reset(columns);
     alignas(64) std::array<double, strip_length + lanes> piece;
     walk_chunk(chunk, [&](int64_t first, int64_t count) {
-      src.read(first, count, piece.data());
-      if (transform) transform(piece.data(), count);
+      read(first, count, piece.data());
       const int64_t rows = ceil_div(count, columns);
       std::fill(piece.begin() + count, piece.begin() + rows * columns + lanes, 0.0);
       summaries.add(piece.data(), rows, columns);
@@ -68,6 +67,10 @@ Groups::Groups(const View& src, const Dims& axes)
     : dims_(src.dims), axes_(axes), order_(memory_order(src.dims, src.strides)) {
   const auto is_kept = [&](int64_t axis) { return !contains(axes, axis); };
   members_ = element_count(permute(dims_, axes));
+  if (src.count() == 0) {
+    outer_ = 0;
+    return;
+  }
   // The kept axes at the bottom of the layout stay there; the others go above the members.
   auto bottom = std::find_if_not(order_.rbegin(), order_.rend(), is_kept).base();
   for (auto axis = bottom; axis != order_.end(); ++axis) inner_ *= dims_[*axis];
@@ -91,6 +94,7 @@ Dims Groups::kept_order() const {
 }
 
 void Groups::for_each_bundle(const std::function<void(const Bundle&)>& visit) const {
+  if (outer_ == 0) return;
   const int64_t across = ceil_div(inner_, strip_length);
   const int64_t width = across == 1 ? inner_ : round_up(ceil_div(inner_, across), lanes);
   const auto visit_range = [&](int64_t first, int64_t count) {
@@ -113,6 +117,7 @@ void Groups::for_each_bundle(const std::function<void(const Bundle&)>& visit) co
 
 void patch_groups(const View& view, const Dims& axes,
                   const std::function<void(const View&, int64_t, int64_t)>& patch) {
+  if (view.count() == 0) return;
   Dims order = all_axes(view.dims.size());
   std::stable_partition(order.begin(), order.end(), [&](auto a) { return !contains(axes, a); });
   const View members = view.permuted(order).coalesced();

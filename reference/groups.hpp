@@ -38,23 +38,28 @@ class Bundle {
   // Each lane's first member.
   void read_first(const View& src, double* values) const { src.read(first_, width, values); }
 
+  // Each lane's summary of the terms that read(first, count, terms) gives for a piece.
+  using Reader = std::function<void(int64_t, int64_t, double*)>;
+  std::vector<Summary> summarize_pieces(const Reader& read) const;
+
   // Each lane's summary of term(x, lane).
   template <class Term>
   std::vector<Summary> summarize(const View& src, const Term& term) const {
-    return summarize_pieces(src, [&](double* x, int64_t count) {
+    return summarize_pieces([&](int64_t first, int64_t count, double* x) {
+      src.read(first, count, x);
       each(count, [x, term](int64_t i, int64_t lane) { x[i] = term(x[i], lane); });
     });
   }
-  std::vector<Summary> summarize(const View& src) const { return summarize_pieces(src, nullptr); }
+  std::vector<Summary> summarize(const View& src) const {
+    return summarize_pieces(
+        [&](int64_t first, int64_t count, double* x) { src.read(first, count, x); });
+  }
 
   // Each lane's term(x), joined by combine(a, b).
   template <class Term, class Combine>
   std::vector<double> fold(const View& src, const Term& term, const Combine& combine) const;
 
  private:
-  using Transform = std::function<void(double*, int64_t)>;
-
-  std::vector<Summary> summarize_pieces(const View& src, const Transform& transform) const;
   void walk_chunk(int64_t chunk, const std::function<void(int64_t, int64_t)>& visit) const;
 
   // Chunks may run on any thread, but they do not depend on the threads and are merged in order.

@@ -27,7 +27,9 @@ AxisSet axis_set(const Dims& axes) {
 
 Pattern Pattern::full_range(DType dtype) {
   const auto held = [](double end) { return static_cast<int>(round_to(DType::s32, end)); };
-  return {Draw::full_range, 1, 0, held(info(dtype).lowest), held(info(dtype).max)};
+  const DTypeInfo& type = info(dtype);
+  return {type.is_float ? Draw::any_finite : Draw::full_range, 1, 0, held(type.lowest),
+          held(type.max)};
 }
 
 Pattern Pattern::with_random_sign() const {
@@ -43,6 +45,7 @@ double Pattern::rms() const {
     case Draw::uniform:
       return std::hypot(offset + scale / 2, scale / std::sqrt(12.0));
     case Draw::full_range:
+    case Draw::any_finite:
       return std::hypot(low, high) / 2;
     default:
       return std::hypot(offset, scale);

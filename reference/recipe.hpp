@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -48,8 +49,8 @@ struct Pattern {
     swept,        // As scattered, but each exponent and sign in turn
     index,        // Digit `low` of the element's index, as a value of its own for each digit
     every_value,  // The bit patterns of a type of at most 16 bits, in turn
-    full_range,  // Any finite value of the type, an integer one from `low` to `high`; the two ends,
-                 // and runs of them, are likely
+    full_range,   // As integer, but of any width, and the two ends and runs of them are likely
+    any_finite,   // The same for the finite values of a float type
   };
 
   Draw draw = Draw::zero;
@@ -97,6 +98,10 @@ struct Recipe {
   double magnitude = 1;
   // How many draws it takes to show all that the recipe has.
   int64_t draws = 1;
+  // Runs once every input is filled, to make this one agree with others. Views are by TensorId.
+  std::function<void(std::span<const View>)> derive;
+  // Another input, whose values are stretched over this one and added once the patch is done.
+  std::optional<TensorId> added;
 };
 
 // A patch that puts these values at random places.

@@ -1,5 +1,6 @@
 #include "harness/fill/catalog.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/error.hpp"
@@ -41,16 +42,21 @@ Pattern large_mean(const Spec& spec, DType dtype) {
   return Pattern::normal(setting(spec, "std", 1), setting(spec, "mean", mean));
 }
 
-// f16's subnormals are owed. The other types' are not, so there even a square stays normal.
+bool owes_subnormals(DType dtype) {
+  return info(dtype).is_float && info(dtype).min_normal > info(DType::f32).min_normal;
+}
+
+// Where subnormals are not owed, even a square stays normal.
 Pattern tiny(const Spec& /*spec*/, DType dtype) {
-  const double size = dtype == DType::f16 ? 0x1p-16 : 0x1p-50;
+  const DTypeInfo& type = info(dtype);
+  const double size = owes_subnormals(dtype) ? std::max(type.min_normal / 4, type.least) : 0x1p-50;
   return Pattern::normal(size, size);
 }
 
 Pattern exponents(const Spec& /*spec*/, DType dtype) {
   const DTypeInfo& type = info(dtype);
-  return Pattern::scattered(dtype == DType::f16 ? -24 : -126, std::ilogb(type.max),
-                            std::min(type.precision, 24));
+  return Pattern::scattered(owes_subnormals(dtype) ? std::ilogb(type.least) : -126,
+                            std::ilogb(type.max), std::min(type.precision, 24));
 }
 
 Pattern index(const Spec& spec, DType /*dtype*/) {
@@ -62,7 +68,9 @@ Pattern index(const Spec& spec, DType /*dtype*/) {
 
 Pattern every_value(const Spec& /*spec*/, DType /*dtype*/) { return {Pattern::Draw::every_value}; }
 
-Pattern whole_range(DType dtype) {
+Pattern full_range(const Spec& /*spec*/, DType dtype) { return Pattern::full_range(dtype); }
+
+Pattern any_integer(DType dtype) {
   const DTypeInfo& type = info(dtype);
   if (dtype == DType::s32) return Pattern::integers(-1000, 1000);
   return Pattern::integers(static_cast<int>(type.lowest), static_cast<int>(type.max));
@@ -88,7 +96,7 @@ std::span<const GeneralFill> general_fills() {
        {},
        true},
       {"large-mean", "a large mean with a small std", large_mean, {"mean", "std"}, false},
-      {"tiny", "subnormals in f16, and about 1e-15 in the other types", tiny, {}, false},
+      {"tiny", "subnormals in f16 and fp8, and about 1e-15 in f32 and bf16", tiny, {}, false},
       {"exponents", "either sign and every exponent", exponents, {}, false},
       {"specials",
        "NaN, infinities, -0 and subnormals at the head, in the body and at the tail",
@@ -100,7 +108,16 @@ std::span<const GeneralFill> general_fills() {
        index,
        {"pass"},
        false},
-      {"every-value", "each of the 65,536 values of f16, or of bf16", every_value, {}, false},
+      {"every-value",
+       "each value of a float type of at most 16 bits; in f32, those of bf16",
+       every_value,
+       {},
+       false},
+      {"full-range",
+       "any finite value of the type, with its two ends and runs of them likely",
+       full_range,
+       {},
+       false},
       {"balanced",
        "normal, with weights scaled to keep a graph's activations near 1",
        normal,
@@ -129,9 +146,9 @@ const GeneralFill* find_general_fill(std::string_view name) {
 
 Pattern general_pattern(const Spec& spec, DType dtype) {
   const GeneralFill* fill = find_general_fill(spec.name);
-  const bool suits_integers =
-      spec.name == "constant" || spec.name == "index" || !spec.settings.empty();
-  if (!info(dtype).is_float && !suits_integers) return whole_range(dtype);
+  const bool suits_integers = spec.name == "constant" || spec.name == "index" ||
+                              spec.name == "full-range" || !spec.settings.empty();
+  if (!info(dtype).is_float && !suits_integers) return any_integer(dtype);
   return fill == nullptr ? Pattern::normal() : fill->pattern(spec, dtype);
 }
 

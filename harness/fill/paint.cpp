@@ -3,9 +3,11 @@
 #include <bit>
 #include <cmath>
 
+#include "core/byte_float.hpp"
 #include "core/layout.hpp"
 #include "core/parallel.hpp"
 #include "core/runs.hpp"
+#include "core/simd/convert.hpp"
 #include "core/simd/loop.hpp"
 
 namespace ulpgate {
@@ -96,6 +98,38 @@ void draw_index(const Pattern& pattern, DType dtype, Random random, const Counte
     const uint32_t bits = first_bits + (static_cast<uint32_t>(digit) << (is_f16 ? 13 : 16));
     out[i] = by_bits ? std::bit_cast<float>(bits) : static_cast<float>(digit + least);
   });
+  if (!is_byte_float(dtype)) return;
+  // The smallest floats take consecutive codes, and e8m0 those about 1.
+  simd_for(count,
+           [out, codes = ByteFloat(dtype), first = dtype == DType::e8m0 ? 63 : 0](int64_t i) {
+             out[i] = static_cast<float>(codes.decode(first + static_cast<int32_t>(out[i])));
+           });
+}
+
+// The values whose bits are the low ones of code(i).
+template <class Code>
+void decode(DType dtype, int64_t count, const Code& code, double* out) {
+  const auto through = [&]<class Bits>(Bits) {
+    StripOf<Bits> codes;
+    simd_for(count, [&codes, code](int64_t i) { codes[i] = static_cast<Bits>(code(i)); });
+    load_elements(dtype, reinterpret_cast<const std::byte*>(codes.data()), count, out);
+  };
+  if (info(dtype).bytes == 1) return through(uint8_t{});
+  if (info(dtype).bytes == 2) return through(uint16_t{});
+  through(uint32_t{});
+}
+
+// Sends an eighth of the elements to an end of the range, and an eighth of the runs of eight: the
+// sums that saturate need several large terms side by side.
+void favour_ends(double low, double high, Random random, const Counters& counters, int64_t count,
+                 double* out) {
+  simd_for(count, [=, &counters, single = random.fork(4), run = random.fork(5)](int64_t i) {
+    const uint32_t of_run = run.bits(counters[i] >> 3) >> 28;
+    const uint32_t of_single = single.bits(counters[i]) >> 28;
+    const uint32_t lot = of_run < 2 ? of_run : of_single;
+    const double value = smaller(larger(out[i], low), high);
+    out[i] = lot == 0 ? low : (lot == 1 ? high : value);
+  });
 }
 
 class Painter {
@@ -111,14 +145,22 @@ class Painter {
 
   void paint(int64_t first, int64_t count) const {
     Counters counters;
-    StripOf<float> values;
-    float* const out = values.data();
     elements_.read(first, count, counters);
+    if (pattern_.draw >= Draw::every_value) return paint_as<double>(first, count, counters);
+    paint_as<float>(first, count, counters);
+  }
+
+ private:
+  template <class Real>
+  void paint_as(int64_t first, int64_t count, const Counters& counters) const {
+    StripOf<Real> values;
+    Real* const out = values.data();
     draw(counters, count, out);
     if (pattern_.varied_by != 0) vary(first, count, out);
-    if (pattern_.draw < Draw::scattered || pattern_.scale != 1) {
-      simd_for(count, [out, scale = static_cast<float>(pattern_.scale),
-                       offset = static_cast<float>(pattern_.offset)](int64_t i) {
+    if (pattern_.draw < Draw::scattered || pattern_.draw == Draw::full_range ||
+        pattern_.scale != 1) {
+      simd_for(count, [out, scale = static_cast<Real>(pattern_.scale),
+                       offset = static_cast<Real>(pattern_.offset)](int64_t i) {
         out[i] = out[i] * scale + offset;
       });
     }
@@ -127,14 +169,37 @@ class Painter {
       simd_for(count, [=, &counters, stream = random_.fork(2),
                        signs = pattern_.random_sign ? 1U : 0U](int64_t i) {
         const uint32_t bits = stream.bits(counters[i]);
-        const uint32_t value = std::bit_cast<uint32_t>(out[i]) ^ (bits & signs) << 31;
-        out[i] = std::bit_cast<float>(bits >> 1 < kept ? value : 0);
+        const Real value = (bits & signs) != 0 ? -out[i] : out[i];
+        out[i] = bits >> 1 < kept ? value : 0;
       });
     }
     target_.write(first, count, out);
   }
 
- private:
+  // The draws over a whole type, whose values f32 may not hold.
+  void draw(const Counters& counters, int64_t count, double* out) const {
+    const auto random_bits = [&counters, a = random_.fork(0)](int64_t i) {
+      return a.bits(counters[i]);
+    };
+    if (pattern_.draw == Draw::full_range) {
+      const double low = pattern_.low;
+      simd_for(count, [=, step = (pattern_.high - low + 1) * 0x1p-32](int64_t i) {
+        out[i] = low + std::floor(random_bits(i) * step);
+      });
+      return favour_ends(low, pattern_.high, random_, counters, count, out);
+    }
+    const DType dtype = target_.dtype;
+    if (pattern_.draw == Draw::any_finite) {
+      decode(dtype, count, random_bits, out);
+      return favour_ends(info(dtype).lowest, info(dtype).max, random_, counters, count, out);
+    }
+    // An odd multiplier visits every pattern, and mixes large and small values in a vector.
+    const auto in_turn = [&counters, drawn = static_cast<uint32_t>(drawn_)](int64_t i) {
+      return (drawn + counters[i]) * 40503;
+    };
+    decode(info(dtype).bytes > 2 ? DType::bf16 : dtype, count, in_turn, out);
+  }
+
   void draw(const Counters& counters, int64_t count, float* out) const {
     const auto each = [&](auto of) {
       simd_for(count, [=, &counters, a = random_.fork(0), b = random_.fork(1)](int64_t i) {
@@ -160,17 +225,8 @@ class Painter {
         });
       case Draw::swept:
         return sweep(counters, count, out);
-      case Draw::index:
+      default:
         return draw_index(pattern_, target_.dtype, random_, counters, count, out);
-      case Draw::full_range:
-      case Draw::every_value:
-        break;
-    }
-    const DType dtype = target_.dtype == DType::f16 ? DType::f16 : DType::bf16;
-    for (int64_t i = 0; i < count; ++i) {
-      // An odd multiplier visits every pattern, and mixes large and small values in a vector.
-      const auto bits = static_cast<uint16_t>((drawn_ + counters[i]) * 40503);
-      out[i] = static_cast<float>(load_element(dtype, reinterpret_cast<const std::byte*>(&bits)));
     }
   }
 
@@ -187,7 +243,8 @@ class Painter {
     });
   }
 
-  void vary(int64_t first, int64_t count, float* out) const {
+  template <class Real>
+  void vary(int64_t first, int64_t count, Real* out) const {
     Counters groups;
     groups_.read(first, count, groups);
     simd_for(count, [=, &groups, stream = random_.fork(3),
@@ -209,6 +266,7 @@ class Painter {
 }  // namespace
 
 void paint(const Pattern& pattern, Random random, int64_t draw, const View& view) {
+  if (view.count() == 0) return;
   const Painter painter(pattern, random, draw, view);
   parallel_pieces(view.count(), strip_length,
                   [&](int64_t first, int64_t count) { painter.paint(first, count); });

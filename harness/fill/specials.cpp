@@ -27,8 +27,8 @@ void set_special(const View& view, int64_t index, int64_t turn) {
   const double value = special_value(turn, view.dtype);
   view.set(index, value);
   const int64_t payload = turn / 5 % 4;
-  if (!std::isnan(value) || payload == 0) return;
   const DTypeInfo& type = info(view.dtype);
+  if (!std::isnan(value) || payload == 0 || !type.has_infinity) return;
   const uint32_t sign = 1U << (8 * type.bytes - 1);
   const uint32_t exponent = sign - (1U << (type.precision - 1));
   const std::array<uint32_t, 3> patterns{sign - 1, exponent + 1, sign | (sign - 2)};
@@ -40,6 +40,7 @@ void set_special(const View& view, int64_t index, int64_t turn) {
 void add_specials(const Graph& graph, const Node& node, size_t input, int64_t draw,
                   Recipe& recipe) {
   const Tensor& tensor = graph.tensors[node.inputs[input].tensor];
+  if (tensor.count() == 0) return;
   if (!info(tensor.dtype).is_float && !op_of(node).is_exact(graph, node)) return;
   // A special spoils its whole group, and every output that the group is broadcast to.
   const Dims combined = op_of(node).combined_axes(graph, node, node.inputs[input]);
