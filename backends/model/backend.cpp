@@ -23,9 +23,11 @@ class Model : public backend::Backend {
   Settings describe() const override {
     std::vector<std::string> ops;
     for (const auto& [op, kernel] : kernels) ops.emplace_back(op);
+    std::vector<std::string> types;
+    for (const DType dtype : kernel_dtypes()) types.emplace_back(to_string(dtype));
     return {{"version", "model " ULPGATE_VERSION},
             {"ops", join(ops, ", ")},
-            {"types", "f32, f16, bf16, s32, s8, u8, bool"},
+            {"types", join(types, ", ")},
             {"settings", Setup::keys()},
             {"device", "cpu"},
             {"simulated", "true"}};

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "backends/model/kernels.hpp"
 #include "backends/model/statistics.hpp"
@@ -10,19 +12,26 @@
 namespace ulpgate::model {
 namespace {
 
-// dst = formula(one element of each role), with the inputs stretched to the shape of dst.
+// dst = formula(one element of each role), with the inputs stretched to the shape of dst. A missing
+// scale is 1, and any other missing input 0.
 template <size_t arity, class Formula>
 void combine(const Call& call, const std::array<const char*, arity>& roles, Formula formula) {
-  std::array<View, arity> inputs;
+  std::array<std::optional<View>, arity> inputs;
   for (size_t i = 0; i < arity; ++i) {
-    inputs[i] = call.inputs.at(roles[i]).broadcast(call.dst().dims).coalesced();
+    if (const View* input = call.input(roles[i])) inputs[i] = input->stretched(call.dst().dims);
   }
   const View dst = call.dst().coalesced();
   call.for_each_piece(dst.count(), [&](int64_t first, int64_t end) {
     const int64_t count = end - first;
     std::array<std::array<double, piece_size>, arity> pieces;
-    for (size_t i = 0; i < arity; ++i)
-      call.load(inputs[i], first, std::span(pieces[i]).first(count));
+    for (size_t i = 0; i < arity; ++i) {
+      const std::span<double> values = std::span(pieces[i]).first(count);
+      if (inputs[i]) {
+        call.load(*inputs[i], first, values);
+      } else {
+        std::ranges::fill(values, std::string_view(roles[i]) == "scale" ? 1 : 0);
+      }
+    }
     std::apply(
         [&](const auto&... piece) {
           for (int64_t i = 0; i < count; ++i) pieces[0][i] = formula(piece[i]...);
@@ -78,8 +87,30 @@ void select(const Call& call) {
 
 void accumulate(const Call& call) {
   const double scale = to_f32(call.attrs.real("scale"));
-  combine<2>(call, {"src", "old"},
-             [=](double value, double old) { return to_f32(value + to_f32(scale * old)); });
+  const double zero_point = call.attrs.real("zero_point");
+  combine<2>(call, {"src", "old"}, [=](double value, double old) {
+    return to_f32(value + to_f32(scale * to_f32(old - zero_point)));
+  });
+}
+
+void quantize(const Call& call) {
+  const bool has_scale = call.input("scale") != nullptr;
+  const bool is_whole = !has_scale && is_integer(call.src());
+  const bool shifts = call.input("zero_point") != nullptr;
+  const bool rounds_first = call.arithmetic.rounds_before_shift && is_integer(call.dst());
+  combine<3>(call, {"src", "scale", "zero_point"}, [&](double x, double scale, double zero_point) {
+    if (is_whole) return x + zero_point;
+    if (has_scale) x = call.divide(static_cast<float>(x), static_cast<float>(scale));
+    if (rounds_first) return std::nearbyint(x) + zero_point;
+    return shifts ? to_f32(x + zero_point) : x;
+  });
+}
+
+void dequantize(const Call& call) {
+  const bool has_scale = call.input("scale") != nullptr;
+  combine<3>(call, {"src", "scale", "zero_point"}, [=](double x, double scale, double zero_point) {
+    return has_scale ? to_f32(to_f32(x - zero_point) * scale) : x - zero_point;
+  });
 }
 
 }  // namespace ulpgate::model

@@ -60,8 +60,9 @@ Rows::Rows(const View& tensor, const Dims& axes) {
     return std::find(axes.begin(), axes.end(), axis) == axes.end();
   });
   view = tensor.permuted(order).coalesced();
-  for (const int64_t axis : axes) length *= tensor.dims[axis];
-  count = tensor.count() / length;
+  for (const int64_t axis : order) {
+    (std::ranges::count(axes, axis) > 0 ? length : count) *= tensor.dims[axis];
+  }
 }
 
 }  // namespace ulpgate::model

@@ -60,6 +60,11 @@ ULPGATE_ALSO_AVX2 void add_all(const Format& format, std::span<double> sums, con
 
 Format Format::of(DType float_type, Rounding rounding) {
   if (float_type == DType::f16) return {11, 0x1p-14, 0x1p16, rounding};
+  if (float_type == DType::f8_e4m3) return {4, 0x1p-6, 480, rounding};
+  if (float_type == DType::f8_e5m2) return {3, 0x1p-14, 0x1p16, rounding};
+  if (float_type == DType::f4_e2m1) return {2, 1, 8, rounding};
+  if (float_type == DType::f4_e3m0) return {1, 0.25, 32, rounding};
+  if (float_type == DType::e8m0) return {1, 0x1p-127, 0x1p128, rounding};
   if (float_type == DType::bf16) return {.bits = 8, .rounding = rounding};
   return {.bits = float_type == DType::f64 ? f64_bits : 24, .rounding = rounding};
 }

@@ -13,7 +13,8 @@ using Piece = std::array<double, piece_size>;
 
 bool flushes(const Call& call, DType dtype) {
   const Flush flush = call.arithmetic.flush;
-  if (flush == Flush::none || !info(dtype).is_float) return false;
+  if (is_fp8(dtype)) return call.has("fp8-subnormals-flushed");
+  if (flush == Flush::none || !info(dtype).is_float || is_byte_float(dtype)) return false;
   return flush == Flush::all || (flush == Flush::f16) == (dtype == DType::f16);
 }
 
@@ -24,15 +25,31 @@ void flush_subnormals(DType dtype, std::span<double> values) {
   }
 }
 
+// What a wrong exponent bias makes of a stored value.
+double misread_factor(const Call& call, DType dtype) {
+  if (dtype == DType::f8_e4m3 && call.has("e4m3-read-with-bias-8")) return 0.5;
+  return dtype == DType::e8m0 && call.has("e8m0-off-by-one") ? 2 : 1;
+}
+
+// `values` are rounded, and infinite where they overflowed.
+void hold_in_range(const Call& call, DType dtype, std::span<double> values) {
+  const DTypeInfo& type = info(dtype);
+  const bool overflows = is_fp8(dtype) ? call.arithmetic.fp8_overflows : type.has_infinity;
+  const double most = dtype == DType::f8_e4m3 && call.has("e4m3-ends-at-240") ? 240 : type.max;
+  if (!overflows || call.has("store-saturates")) {
+    for (double& value : values) value = std::clamp(value, -most, most);
+  } else if (!type.has_infinity) {
+    for (double& value : values) value = std::isinf(value) ? NAN : value;
+  }
+}
+
 void round_to_floats(const Call& call, DType dtype, std::span<double> values) {
   if (call.has("store-rounds-twice") && dtype != DType::f32) {
     Format::with_bits(info(dtype).precision + 3).round(values);
   }
   Format::of(dtype, call.arithmetic.store).round(values);
   if (flushes(call, dtype) || call.has("f16-results-flushed")) flush_subnormals(dtype, values);
-  if (call.has("store-saturates")) {
-    for (double& value : values) value = std::clamp(value, info(dtype).lowest, info(dtype).max);
-  }
+  hold_in_range(call, dtype, values);
   if (call.has("nan-stored-as-inf")) {
     for (double& value : values) value = std::isnan(value) ? HUGE_VAL : value;
   }
@@ -87,11 +104,12 @@ void store_piece(const Call& call, const View& view, int64_t first, std::span<do
 template <class Real>
 void Call::load(const View& view, int64_t first, std::span<Real> values) const {
   Piece piece;
+  const double factor = misread_factor(*this, view.dtype);
   for (int64_t done = 0; done < std::ssize(values); done += piece_size) {
     const int64_t count = std::min(piece_size, std::ssize(values) - done);
     view.read(first + done, count, piece.data());
     if (flushes(*this, view.dtype)) flush_subnormals(view.dtype, std::span(piece).first(count));
-    for (int64_t i = 0; i < count; ++i) values[done + i] = static_cast<Real>(piece[i]);
+    for (int64_t i = 0; i < count; ++i) values[done + i] = static_cast<Real>(factor * piece[i]);
   }
 }
 

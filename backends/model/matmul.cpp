@@ -1,3 +1,5 @@
+#include "backends/model/matmul.hpp"
+
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -13,9 +15,8 @@ constexpr int64_t panel_columns = 128;
 constexpr int64_t max_block_rows = 256;
 constexpr int64_t max_block_elements = 1 << 22;
 
-// `view` stretched over the batch axes of `dst`.
-View over_batches(const View& view, const View& dst) {
-  Dims dims = dst.dims;
+// `view` stretched over the batch axes of `dims`.
+View over_batches(const View& view, Dims dims) {
   std::copy(view.dims.end() - 2, view.dims.end(), dims.end() - 2);
   return view.broadcast(dims).coalesced();
 }
@@ -24,21 +25,20 @@ View over_batches(const View& view, const View& dst) {
 template <class Real>
 class Matmul {
  public:
-  explicit Matmul(const Call& call)
+  Matmul(const Call& call, const View& src, const View& wei, const Dims& dims, const TakeSums& take)
       : call_(call),
-        src_(over_batches(call.src(), call.dst())),
-        wei_(over_batches(call.inputs.at("wei"), call.dst())),
-        dst_(call.dst().coalesced()),
+        take_(take),
+        src_(over_batches(src, dims)),
+        wei_(over_batches(wei, dims)),
         summation_(summation_for(call, is_integer(src_) && is_integer(wei_))),
-        m_(call.dst().dims.end()[-2]),
-        n_(call.dst().dims.back()),
-        k_(call.src().dims.back()),
-        block_rows_(
-            std::clamp(round_up(max_block_elements / k_, tile_rows), tile_rows, max_block_rows)) {
-    if (const View* bias = call.input("bias")) bias_ = bias->broadcast(call.dst().dims).coalesced();
-  }
+        m_(dims.end()[-2]),
+        n_(dims.back()),
+        k_(src.dims.back()),
+        batches_(element_count(dims) / (m_ * n_)),
+        block_rows_(std::clamp(round_up(max_block_elements / std::max<int64_t>(k_, 1), tile_rows),
+                               tile_rows, max_block_rows)) {}
 
-  int64_t task_count() const { return dst_.count() / (m_ * n_) * blocks() * panels(); }
+  int64_t task_count() const { return batches_ * blocks() * panels(); }
   int64_t task_cost() const { return std::min(m_, block_rows_) * std::min(n_, panel_columns) * k_; }
 
   void run(int64_t first_task, int64_t end_task) {
@@ -101,7 +101,8 @@ class Matmul {
     std::array<Line, tile_rows> lines;
     Lanes sums;
     for (int64_t column = 0; column < columns_; column += tile_columns) {
-      const TileTerms<Real> terms(call_, &block_[row * k_], used_rows, &panel_[column * k_], k_);
+      const TileTerms<Real> terms(call_, block_.data() + row * k_, used_rows,
+                                  panel_.data() + column * k_, k_);
       sum(call_, summation_, terms, place_of(first_row_ + row, first_column_ + column), sums);
       for (int64_t i = 0; i < used_rows; ++i) {
         std::copy_n(&sums[i * tile_columns], tile_columns, &lines[i][column]);
@@ -109,45 +110,61 @@ class Matmul {
     }
     for (int64_t i = 0; i < used_rows; ++i) {
       const int64_t first = (batch_ * m_ + first_row_ + row + i) * n_ + first_column_;
-      const std::span<double> values = std::span(lines[i]).first(columns_);
-      if (bias_) add_bias(*bias_, first, values);
-      call_.store(dst_, first, values);
+      take_(first, std::span(lines[i]).first(columns_));
     }
   }
 
-  void add_bias(const View& bias, int64_t first, std::span<double> values) const {
-    Line line;
-    call_.load(bias, first, std::span(line).first(columns_));
-    if (call_.has("last-bias-lost") && first_column_ + columns_ == n_) line[columns_ - 1] = 0;
-    if (call_.has("bias-after-rounding")) Format::of(dst_.dtype).round(values);
-    summation_.accumulator.add(values, line.data());
-  }
-
   const Call& call_;
-  const View src_, wei_, dst_;
-  std::optional<View> bias_;
+  const TakeSums& take_;
+  const View src_, wei_;
   const Summation summation_;
-  const int64_t m_, n_, k_, block_rows_;
+  const int64_t m_, n_, k_, batches_, block_rows_;
 
   int64_t batch_ = 0, first_row_ = 0, first_column_ = 0, rows_ = 0, columns_ = 0;
   std::vector<Real> block_, panel_;
 };
 
 template <class Real>
-void multiply(const Call& call) {
-  const Matmul<Real> matmul(call);
+void run_tasks(const Call& call, const Matmul<Real>& matmul) {
   call.share(matmul.task_count(), matmul.task_cost(),
              [&](int64_t first, int64_t end) { Matmul<Real>(matmul).run(first, end); });
 }
 
 }  // namespace
 
-void matmul(const Call& call) {
-  if (call.src().dtype == DType::s32 || call.inputs.at("wei").dtype == DType::s32) {
-    multiply<double>(call);
+void multiply(const Call& call, const View& src, const View& wei, const Dims& dims,
+              const TakeSums& take) {
+  if (src.dtype == DType::s32 || wei.dtype == DType::s32) {
+    run_tasks(call, Matmul<double>(call, src, wei, dims, take));
   } else {
-    multiply<float>(call);
+    run_tasks(call, Matmul<float>(call, src, wei, dims, take));
   }
+}
+
+TakeSums bias_adder(const Call& call, const Format& format) {
+  const View* given = call.input("bias");
+  if (given == nullptr) return [](int64_t /*first*/, std::span<double> /*sums*/) {};
+  return [&call, format, bias = given->stretched(call.dst().dims)](int64_t first,
+                                                                   std::span<double> sums) {
+    std::array<double, piece_size> piece;
+    const std::span<double> values = std::span(piece).first(sums.size());
+    call.load(bias, first, values);
+    const bool ends_row = (first + std::ssize(sums)) % call.dst().dims.back() == 0;
+    if (call.has("last-bias-lost") && ends_row) values.back() = 0;
+    if (call.has("bias-after-rounding")) Format::of(call.dst().dtype).round(sums);
+    format.add(sums, values.data());
+  };
+}
+
+void matmul(const Call& call) {
+  const View& wei = call.inputs.at("wei");
+  const Summation summation = summation_for(call, is_integer(call.src()) && is_integer(wei));
+  const TakeSums add_bias = bias_adder(call, summation.total_format());
+  const View dst = call.dst().coalesced();
+  multiply(call, call.src(), wei, call.dst().dims, [&](int64_t first, std::span<double> sums) {
+    add_bias(first, sums);
+    call.store(dst, first, sums);
+  });
 }
 
 }  // namespace ulpgate::model

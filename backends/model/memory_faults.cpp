@@ -34,7 +34,9 @@ void misbehave_before(const Arithmetic& arithmetic, const Operands& operands) {
 }
 
 void misbehave_after(const Arithmetic& arithmetic, const Operands& operands) {
-  const Storage& src = operands.inputs.at(operands.inputs.contains("src") ? "src" : "src0");
+  const Storage& src =
+      (operands.inputs.contains("src") ? operands.inputs.find("src") : operands.inputs.begin())
+          ->second;
   if (is_guarded(src)) {
     if (arithmetic.has("reads-past-src")) read_byte(src.data + src.bytes());
     if (arithmetic.has("writes-into-src")) src.data[0] ^= std::byte{1};

@@ -26,20 +26,61 @@ constexpr Misreading misreadings[] = {
 
 void assume_row_major(Storage& tensor) { tensor.layout = row_major(tensor.dims); }
 
+void assume_column_major(Storage& tensor) {
+  Dims order = all_axes(tensor.dims.size());
+  std::ranges::reverse(order);
+  tensor.layout = dense_layout(tensor.dims, order);
+}
+
 void stay_on_first_axis(Storage& tensor) {
   if (!tensor.dims.empty()) tensor.layout.strides[0] = 0;
 }
 
 void transpose_tiles(Storage& tensor) { std::ranges::reverse(tensor.layout.blocks); }
 
-// Stands for a 32-bit offset, which needs a tensor of 8 GB or more to wrap.
+template <int bits>
 void wrap_offsets(Storage& tensor) {
   tensor = tensor.clone();
-  const size_t period = size_t{65536} * info(tensor.dtype).bytes;
+  const size_t period = (size_t{1} << bits) * info(tensor.dtype).bytes;
   for (size_t at = period; at < tensor.bytes(); ++at) tensor.data[at] = tensor.data[at - period];
 }
 
-// The kernel gets the addresses of one tensor wrong.
+// Each index along the axis gets what belongs to the one before it.
+template <int64_t from_end>
+void lag_by_one(Storage& tensor) {
+  const int64_t axis = std::ssize(tensor.dims) - from_end;
+  if (axis < 0 || tensor.dims[axis] < 2) return;
+  const Storage old = tensor.rearranged(row_major(tensor.dims));
+  tensor = old.clone();
+  const int64_t rest = tensor.dims[axis] - 1;
+  copy(old.view().sliced(axis, 0, rest), tensor.view().sliced(axis, 1, rest));
+}
+
+void stay_on_first_channel(Storage& tensor) {
+  if (!tensor.dims.empty()) tensor.layout.strides.back() = 0;
+}
+
+template <DType real, DType assumed>
+void mistake_type(Storage& tensor) {
+  if (tensor.dtype == real) tensor.dtype = assumed;
+}
+
+template <double (*change)(double)>
+void change_values(Storage& tensor) {
+  const Storage old = tensor.rearranged(row_major(tensor.dims));
+  const DType wide = info(old.dtype).is_float ? DType::f32 : DType::s32;
+  tensor = Storage::allocate(wide, old.dims, old.layout);
+  const View from = old.view();
+  const View to = tensor.view();
+  for (int64_t i = 0; i < from.count(); ++i) to.set(i, change(from.get(i)));
+}
+
+double to_zero(double /*value*/) { return 0; }
+double negated(double value) { return -value; }
+double to_bf16(double value) { return Format::of(DType::bf16).round(value); }
+
+// The kernel gets the addresses or the values of one tensor wrong. Roles such as wei_scale exist
+// only in a fused matmul.
 struct Misaddressing {
   Fault fault;
   std::string_view role;
@@ -55,7 +96,21 @@ constexpr Misaddressing misaddressings[] = {
     {"first-scale-for-all", "scale", stay_on_first_axis},
     {"first-row-of-src1", "src1", stay_on_first_axis},
     {"tiles-transposed", "src", transpose_tiles},
-    {"offsets-wrap", "src", wrap_offsets},
+    {"offsets-wrap", "src", wrap_offsets<16>},
+    {"offsets-wrap-at-31-bits", "src", wrap_offsets<31>},
+    {"u8-read-as-s8", "src", mistake_type<DType::u8, DType::s8>},
+    {"s4-not-sign-extended", "src", mistake_type<DType::s4, DType::u4>},
+    {"s4-not-sign-extended", "wei", mistake_type<DType::s4, DType::u4>},
+    {"zero-point-lost", "zero_point", change_values<to_zero>},
+    {"zero-point-lost", "src_zero_point", change_values<to_zero>},
+    {"zero-point-sign", "zero_point", change_values<negated>},
+    {"zero-point-sign", "src_zero_point", change_values<negated>},
+    {"scale-in-bf16", "scale", change_values<to_bf16>},
+    {"scale-in-bf16", "wei_scale", change_values<to_bf16>},
+    {"scale-of-first-channel", "wei_scale", stay_on_first_channel},
+    {"scale-of-previous-channel", "wei_scale", lag_by_one<1>},
+    {"scale-of-previous-group", "wei_scale", lag_by_one<2>},
+    {"group-scales-transposed", "wei_scale", assume_column_major},
 };
 
 // The reshape keeps the memory of `src` and only relabels it. Where `src` is padded or tiled, that

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "backends/model/terms.hpp"
 #include "core/dims.hpp"
@@ -124,9 +125,20 @@ class Adder {
   const Terms& terms_;
 };
 
+void add_promoting(Summation summation, const Terms& terms, Run run, Lanes& sums) {
+  const int64_t length = std::exchange(summation.promote, 0);
+  std::fill_n(sums.begin(), terms.lanes, 0.0);
+  Lanes partial;
+  for (int64_t done = 0; done < run.count; done += length) {
+    add_in_order(summation, terms, {run.first + done, std::min(length, run.count - done)}, partial);
+    Format{}.add(std::span(sums).first(terms.lanes), partial.data());
+  }
+}
+
 }  // namespace
 
 void add_in_order(const Summation& summation, const Terms& terms, Run run, Lanes& sums) {
+  if (summation.promote > 0) return add_promoting(summation, terms, run, sums);
   const Adder adder(summation.accumulator, terms);
   switch (run.count == 0 ? Order::serial : summation.order) {
     case Order::chunks:

@@ -18,28 +18,60 @@ Kernel kernel_for(const Node& node) {
   throw Unsupported("the model has no op '{}'", node.op);
 }
 
+// A node to run. A fused one reads the inputs of the nodes that it stands for.
+struct Step {
+  Node node;
+  Kernel kernel;
+};
+
+// Moves each dequantize node that only feeds a matmul's operand into that matmul.
+void fuse_scales(const Graph& graph, std::vector<Step>& steps) {
+  const auto readers = consumers_of(graph);
+  for (Step& step : steps) {
+    const TensorId edge = step.node.dst();
+    if (step.kernel != dequantize || graph.tensors[edge].kind != TensorKind::inner ||
+        readers[edge].size() != 1)
+      continue;
+    Step& reader = steps[readers[edge].front()];
+    std::vector<Port>& ports = reader.node.inputs;
+    if (reader.node.op != "matmul" || std::ranges::count(ports, edge, &Port::tensor) != 1) continue;
+    const std::string role = std::ranges::find(ports, edge, &Port::tensor)->role;
+    if (role == "bias") continue;
+    std::erase(ports, Port{role, edge});
+    for (const Port& port : step.node.inputs) {
+      ports.push_back({port.role == "src" ? role : role + "_" + port.role, port.tensor});
+    }
+    reader.kernel = scaled_matmul;
+    step.kernel = nullptr;
+  }
+  std::erase_if(steps, [](const Step& step) { return step.kernel == nullptr; });
+}
+
 class GraphPlan : public backend::Plan {
  public:
   GraphPlan(const Graph& graph, Setup setup, History& history)
       : graph_(graph), setup_(std::move(setup)), history_(history), readers_(consumers_of(graph)) {
-    for (const Node& node : graph.nodes) kernels_.push_back(kernel_for(node));
+    for (const Node& node : graph.nodes) steps_.push_back({node, kernel_for(node)});
+    if (!setup_.arithmetic.dequantizes_first && setup_.node.empty()) fuse_scales(graph, steps_);
+    last_readers_.resize(graph.tensors.size());
+    for (const Step& step : steps_) {
+      for (const Port& port : step.node.inputs) last_readers_[port.tensor] = &step;
+    }
   }
 
   std::string implementation() const override {
-    return setup_.arithmetic.fuse && graph_.nodes.size() > 1 ? "model:fused" : "model";
+    const bool is_fused =
+        steps_.size() < graph_.nodes.size() || (setup_.arithmetic.fuse && graph_.nodes.size() > 1);
+    return is_fused ? "model:fused" : "model";
   }
 
   void run(std::span<const backend::Memory> memory) override {
     std::vector<Storage> tensors;
     for (TensorId id = 0; id < graph_.tensors.size(); ++id) {
-      const Tensor& tensor = graph_.tensors[id];
-      tensors.push_back({tensor.dtype, tensor.dims, tensor.layout, memory[id].data});
-      // Kernels write as they read, so they get a copy of an input that is about to be overwritten.
-      if (tensor.stored_in && !setup_.arithmetic.has("clears-dst-first"))
-        tensors[id] = tensors[id].clone();
+      tensors.push_back(storage_for(graph_.tensors[id], memory[id].data));
     }
-    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
-      const Node& node = graph_.nodes[index];
+    for (const Step& step : steps_) {
+      const Node& node = step.node;
       Operands operands;
       for (const auto& [role, id] : node.inputs) {
         operands.inputs[role] = tensors[id];
@@ -53,16 +85,33 @@ class GraphPlan : public backend::Plan {
         if (readers_[id].empty()) tensors[id] = {};
       }
       for (const Port& port : node.inputs) {
-        if (readers_[port.tensor].back() == index) tensors[port.tensor] = {};
+        if (last_readers_[port.tensor] == &step) tensors[port.tensor] = {};
       }
       misbehave_before(arithmetic_of(node), operands);
-      run_node(node, kernels_[index], operands);
+      run_node(node, step.kernel, operands);
+      for (const auto& [role, id] : node.outputs) {
+        if (is_packed(graph_.tensors[id].dtype) && graph_.tensors[id].kind == TensorKind::output)
+          pack(operands.outputs.at(role), memory[id].data);
+      }
       misbehave_after(arithmetic_of(node), operands);
     }
     ++history_.runs;
   }
 
  private:
+  Storage storage_for(const Tensor& tensor, std::byte* data) const {
+    const Storage given{tensor.dtype, tensor.dims, tensor.layout, data};
+    if (is_packed(tensor.dtype) && tensor.kind != TensorKind::inner) {
+      Storage unpacked = Storage::allocate(tensor.dtype, tensor.dims, tensor.layout);
+      const bool swaps =
+          tensor.kind == TensorKind::input && setup_.arithmetic.has("nibbles-swapped");
+      unpack(data, unpacked, swaps ? 4 : 0);
+      return unpacked;
+    }
+    // Kernels write as they read, so they get a copy of an input that is about to be overwritten.
+    return tensor.stored_in && !setup_.arithmetic.has("clears-dst-first") ? given.clone() : given;
+  }
+
   const Arithmetic& arithmetic_of(const Node& node) const {
     static const Arithmetic by_default;
     return setup_.node.empty() || setup_.node == node.name ? setup_.arithmetic : by_default;
@@ -76,7 +125,9 @@ class GraphPlan : public backend::Plan {
     if (declared == DType::f32 && writer.op == "matmul" && is_cast_for_activation(writer, id)) {
       return graph_.input(writer, "src").dtype;
     }
-    return arithmetic.fuse && info(declared).is_float ? DType::f32 : declared;
+    // A float of a byte is a code, and no more precise for being held wider.
+    const bool may_widen = info(declared).is_float && !is_byte_float(declared);
+    return arithmetic.fuse && may_widen ? DType::f32 : declared;
   }
 
   // node= may name either end of the edge.
@@ -102,9 +153,12 @@ class GraphPlan : public backend::Plan {
     };
     for (auto& [role, tensor] : plain.inputs) call.inputs[role] = view_of(tensor);
     for (auto& [role, tensor] : plain.outputs) call.outputs[role] = view_of(tensor);
-    kernel(call);
+    const auto is_empty = [](const auto& output) { return output.second.count() == 0; };
+    if (!std::ranges::all_of(call.outputs, is_empty)) kernel(call);
     for (const auto& [role, tensor] : operands.outputs) {
-      if (!tensor.layout.is_plain()) copy_elements(plain.outputs.at(role), tensor);
+      if (tensor.layout.is_plain()) continue;
+      if (!call.has("padding-not-zeroed")) std::fill_n(tensor.data, tensor.bytes(), std::byte{0});
+      copy_elements(plain.outputs.at(role), tensor);
     }
   }
 
@@ -112,7 +166,8 @@ class GraphPlan : public backend::Plan {
   const Setup setup_;
   History& history_;
   const std::vector<std::vector<size_t>> readers_;
-  std::vector<Kernel> kernels_;
+  std::vector<Step> steps_;
+  std::vector<const Step*> last_readers_;  // By TensorId
 };
 
 }  // namespace

@@ -43,16 +43,16 @@ void set_accumulator(Setup& setup, Text value) {
   accumulator.rounding = rounding;
 }
 
-void apply(Setup& setup, const Settings& settings);
+void set_all(Setup& setup, const Settings& settings);
 
 void set_fault(Setup& setup, Text value) {
   std::vector<std::string> names;
   for (size_t index = 0; index < std::size(zoo); ++index) {
     const Specimen& specimen = zoo[index];
-    if (!specimen.is_faulty()) continue;
+    if (!specimen.is_faulty() && specimen.settings != planted) continue;
     names.emplace_back(specimen.name);
     if (specimen.name != lowercase(value)) continue;
-    if (specimen.settings != planted) return apply(setup, parse_settings(specimen.settings));
+    if (specimen.settings != planted) return set_all(setup, parse_settings(specimen.settings));
     if (setup.arithmetic.fault) throw InputError("expected one planted fault, got a second");
     setup.arithmetic.fault = index;
     return;
@@ -75,6 +75,7 @@ constexpr Key key_table[] = {
                                                 "split-k", "compensated", "tensor-core"}); }},
     {"chunk", [](Setup& s, Text v) { s.arithmetic.summation.chunk = parse_count(v); }},
     {"splits", [](Setup& s, Text v) { s.arithmetic.summation.splits = parse_count(v); }},
+    {"promote", [](Setup& s, Text v) { s.arithmetic.summation.promote = parse_count(v); }},
     {"operands", [](Setup& s, Text v) { s.arithmetic.operands = parse_format(v); }},
     {"store", [](Setup& s, Text v) {
        choose(s.arithmetic.store, v, {"nearest", "truncate", "ties-away"}); }},
@@ -90,6 +91,14 @@ constexpr Key key_table[] = {
        choose(s.arithmetic.functions_in_f64, v, {"f32", "f64"}); }},
     {"flush", [](Setup& s, Text v) {
        choose(s.arithmetic.flush, v, {"none", "f32", "f16", "all"}); }},
+    {"scales", [](Setup& s, Text v) {
+       choose(s.arithmetic.dequantizes_first, v, {"last", "first"}); }},
+    {"compensate", [](Setup& s, Text v) {
+       choose(s.arithmetic.compensation, v, {"integers", "none", "all"}); }},
+    {"quantize", [](Setup& s, Text v) {
+       choose(s.arithmetic.rounds_before_shift, v, {"shift-first", "round-first"}); }},
+    {"fp8-overflow", [](Setup& s, Text v) {
+       choose(s.arithmetic.fp8_overflows, v, {"saturate", "nonfinite"}); }},
     {"fuse", [](Setup& s, Text v) { s.arithmetic.fuse = parse_bool(v); }},
     {"whole", [](Setup& s, Text v) { s.whole = parse_bool(v); }},
     {"threads", [](Setup& s, Text v) { s.threads = static_cast<int>(parse_count(v, 1024)); }},
@@ -100,7 +109,7 @@ constexpr Key key_table[] = {
 };
 // clang-format on
 
-void apply(Setup& setup, const Settings& settings) {
+void set_all(Setup& setup, const Settings& settings) {
   for (const auto& [name, value] : settings) {
     const Key* key = std::ranges::find(key_table, name, &Key::name);
     if (key == std::end(key_table)) {
@@ -118,7 +127,7 @@ void apply(Setup& setup, const Settings& settings) {
 
 Setup Setup::parse(const Settings& settings) {
   Setup setup;
-  apply(setup, settings);
+  set_all(setup, settings);
   if (!setup.arithmetic.fault && (setup.every != 1 || setup.size != 0)) {
     throw InputError("'every' and 'size' say when a planted fault strikes, but got no such fault");
   }

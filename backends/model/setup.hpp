@@ -38,12 +38,16 @@ enum class VarianceForm : uint8_t { two_pass, welford, one_pass };
 enum class NormForm : uint8_t { divide, rsqrt, affine };
 enum class SoftmaxForm : uint8_t { three_pass, online };
 enum class Flush : uint8_t { none, f32, f16, all };
+enum class Compensation : uint8_t { integers, none, all };
 
 struct Summation {
   Format accumulator;
   Order order = Order::chunks;
   int64_t chunk = 1024;
   int64_t splits = 4;
+  int64_t promote = 0;  // Unless this is 0, f32 takes over the sum of every so many terms
+
+  Format total_format() const { return promote > 0 ? Format{} : accumulator; }
 };
 
 // How the kernels compute. docs/model.md describes each field under its key.
@@ -57,6 +61,10 @@ struct Arithmetic {
   NormForm norm = NormForm::divide;
   SoftmaxForm softmax = SoftmaxForm::three_pass;
   Flush flush = Flush::none;
+  Compensation compensation = Compensation::integers;
+  bool dequantizes_first = false;
+  bool rounds_before_shift = false;
+  bool fp8_overflows = false;
   bool functions_in_f64 = false;
   bool fuse = false;
   std::optional<size_t> fault;  // An index into the zoo

@@ -38,7 +38,7 @@ void copy_axes(const std::byte* from, std::span<const Dims> from_offsets, std::b
 Storage Storage::allocate(DType dtype, const Dims& dims, const Layout& layout) {
   Storage storage{dtype, dims, layout};
   // calloc gets large blocks from the system already zeroed.
-  storage.owned.reset(static_cast<std::byte*>(std::calloc(storage.bytes(), 1)),
+  storage.owned.reset(static_cast<std::byte*>(std::calloc(storage.bytes() + 1, 1)),
                       [](std::byte* block) { std::free(block); });
   storage.data = storage.owned.get();
   if (storage.data == nullptr) throw std::bad_alloc();
@@ -61,6 +61,19 @@ void copy_elements(const Storage& from, const Storage& to) {
   const int bytes = info(from.dtype).bytes;
   const auto copy_all = bytes == 4 ? copy_axes<4> : bytes == 2 ? copy_axes<2> : copy_axes<1>;
   copy_all(from.data, byte_offsets(from), to.data, byte_offsets(to));
+}
+
+void unpack(const std::byte* packed, const Storage& to, int first_shift) {
+  for (int64_t i = 0, span = to.span(); i < span; ++i) {
+    to.data[i] = packed[i / 2] >> (i % 2 * 4 ^ first_shift) & std::byte{15};
+  }
+}
+
+void pack(const Storage& from, std::byte* packed) {
+  for (int64_t i = 0, span = from.span(); i < span; ++i) {
+    const int64_t shift = i % 2 * 4;
+    packed[i / 2] = (packed[i / 2] & ~(std::byte{15} << shift)) | from.data[i] << shift;
+  }
 }
 
 }  // namespace ulpgate::model

@@ -8,7 +8,7 @@
 
 namespace ulpgate::model {
 
-// A tensor in memory: the harness's, or the model's own.
+// A tensor in memory: the harness's, or the model's own. Each element has a byte or more.
 struct Storage {
   DType dtype = DType::f32;
   Dims dims;
@@ -31,5 +31,10 @@ struct Storage {
 
 // Between any two layouts. Both tensors have the same dims and type.
 void copy_elements(const Storage& from, const Storage& to);
+
+// Elements of 4 bits lie two to a byte in the harness's memory. These move all of a tensor's span
+// between that and a byte each. `first_shift` is that of the even elements: 0, if all is well.
+void unpack(const std::byte* packed, const Storage& to, int first_shift);
+void pack(const Storage& from, std::byte* packed);
 
 }  // namespace ulpgate::model

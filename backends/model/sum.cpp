@@ -117,7 +117,8 @@ constexpr std::pair<Fault, void (*)(const Job&)> faulty_sums[] = {
 
 Summation summation_for(const Call& call, bool integers) {
   if (!integers) return call.arithmetic.summation;
-  return {.accumulator = Format::of(call.has("integers-added-in-f32") ? DType::f32 : DType::f64)};
+  const bool is_narrow = call.has("integers-added-in-f32");
+  return {.accumulator = Format::of(is_narrow ? DType::f32 : DType::f64)};
 }
 
 void sum(const Call& call, const Summation& summation, const Terms& terms, const Place& place,

@@ -10,12 +10,16 @@ namespace ulpgate::model {
 struct Family {
   std::string_view name;
   std::string_view options;
-  std::array<std::string_view, 3> sizes;  // Small, odd and larger
+  std::array<std::string_view, 3> sizes;  // Small, odd and larger; or one of gigabytes
   std::string_view graph_file = "";       // For --case
+
+  constexpr bool is_huge() const { return sizes[1].empty(); }
 };
 
 constexpr std::array<std::string_view, 3> matmul_sizes{"3x12:12x6", "13x131:131x37",
                                                        "66x2052:2052x70"};
+constexpr std::array<std::string_view, 3> grouped_sizes{"3x64:64x6", "13x160:160x37",
+                                                        "66x2080:2080x70"};
 constexpr std::array<std::string_view, 3> reduce_sizes{"3x12:3x1", "13x131:13x1", "67x2052:67x1"};
 constexpr std::array<std::string_view, 3> row_sizes{"3x12", "13x131", "67x2052"};
 constexpr std::array<std::string_view, 3> pair_sizes{"3x12:3x12", "13x131:13x131",
@@ -28,6 +32,22 @@ inline constexpr Family families[] = {
     {"strided-matmul", "--matmul --strides=::80x1", matmul_sizes},
     // Sums of 8-bit products leave f32's integers only past 518 terms.
     {"deep-matmul", "--matmul", {"3x4100:4100x6", "13x8191:8191x37", "34x16388:16388x38"}},
+    {"int8-matmul",
+     "--matmul --dt=u8:s8:f32 --attr-scales=src:common:0.25+wei:per_oc "
+     "--attr-zero-points=src:common:3",
+     matmul_sizes},
+    {"weights-only",
+     "--matmul --dt=f16:u4:f16 --attr-fpmath=f16:true --attr-scales=wei:per_ocic:f16:32x1 "
+     "--attr-zero-points=wei:per_ocic:u8:32x1",
+     grouped_sizes},
+    {"mx-matmul",
+     "--matmul --dt=f8_e4m3:f8_e4m3:f32 "
+     "--attr-scales=src:per_tensor:e8m0:1x32+wei:per_tensor:e8m0:32x1",
+     grouped_sizes},
+    {"quantize", "--reorder --sdt=f32 --attr-scales=dst:per_dim_1", row_sizes},
+    {"dequantize",
+     "--reorder --sdt=u8 --ddt=f32 --attr-scales=src:per_dim_1 --attr-zero-points=src:common:3",
+     row_sizes},
     {"reduce", "--reduce", reduce_sizes},
     {"sum", "--reduce --alg=sum", reduce_sizes},
     {"mean", "--reduce --alg=mean", reduce_sizes},
@@ -42,6 +62,7 @@ inline constexpr Family families[] = {
     {"binary", "--binary", pair_sizes},
     {"div", "--binary --alg=div", pair_sizes},
     {"reorder", "--reorder", row_sizes},
+    {"huge-reorder", "--reorder --sdt=s8 --ddt=s8", {"2147483700"}},
     {"heads",
      "--reshape-transpose --perm=0x2x1x3",
      {"--shape=1x8x2x6 1x1x8x12", "--shape=1x37x3x11 1x1x37x33",
@@ -73,6 +94,16 @@ inline constexpr RandomFamily random_families[] = {
     {"all",
      "--matmul --reduce --lnorm --bnorm --softmax --eltwise --binary --reorder "
      "--reshape-transpose"},
+    {"quantized",
+     "--matmul --dt=u8:s8:f32 --attr-scales=src:common:0.3+wei:per_oc "
+     "--attr-zero-points=src:common:100+wei:common:-3 "
+     "--matmul --dt=s8:s8:u8 --attr-scales=wei:per_oc+dst:common:7 --attr-zero-points=dst:common:5 "
+     "--matmul --dt=bf16:u4:bf16 --attr-scales=wei:per_oc:bf16 --attr-zero-points=wei:per_oc:u8 "
+     "--reorder --sdt=f32 --ddt=s8 --attr-scales=dst:per_dim_0 --attr-zero-points=dst:common:3 "
+     "--matmul --reorder"},
+    {"fp8",
+     "--matmul --dt=f8_e4m3 --matmul --dt=f8_e5m2 --reorder --ddt=f8_e4m3 --reorder --ddt=f8_e5m2"},
+    {"fp8-matmul", "--matmul --dt=f8_e4m3:f8_e4m3:f32 --matmul --dt=f8_e5m2:f8_e4m3:bf16"},
     {"matmul", "--matmul"},
     {"reduce", "--reduce"},
     {"mean", "--reduce --alg=mean"},

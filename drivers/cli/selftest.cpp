@@ -17,10 +17,12 @@ using model::Specimen;
 constexpr int64_t random_problems_per_seed = 36;
 
 std::vector<Specimen> chosen_specimens(const Words& names) {
-  if (names.empty()) return {std::begin(model::zoo), std::end(model::zoo)};
   std::vector<Specimen> chosen;
+  if (names.empty()) {
+    std::ranges::remove_copy_if(model::zoo, std::back_inserter(chosen), needs_huge_tensors);
+  }
   for (const std::string& name : names) {
-    const Specimen* specimen = std::ranges::find(model::zoo, name, &Specimen::name);
+    const auto* specimen = std::ranges::find(model::zoo, name, &Specimen::name);
     if (specimen == std::end(model::zoo)) {
       throw InputError(
           "expected a kernel of the zoo (docs/zoo.md), --seeds or --problems; got '{}'", name);
@@ -124,8 +126,8 @@ Subcommand selftest_command() {
   return {"selftest", "Measures ulpgate, a PCC gate and allclose on the model's zoo",
           R"(Usage: ulpgate selftest [OPTIONS] [KERNEL]...
 
-Runs every kernel of docs/zoo.md, or the named ones. The exit status is 1 if a fault escapes
-without a listed excuse, or if a correct kernel is rejected.
+Runs the named kernels of docs/zoo.md, or all that need no tensor of gigabytes. The exit status is
+1 if a fault escapes without a listed excuse, or if a correct kernel is rejected.
 
   --seeds=N                       Runs each fault's problems on seeds 1 to N (default: 1)
   --problems=N                    Random problems for each correct kernel (default: 36 a seed)

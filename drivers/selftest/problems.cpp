@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <stdexcept>
 
 #include "backends/model/zoo_problems.hpp"
@@ -34,11 +35,18 @@ std::string backend_of(const model::Specimen& specimen) {
   return join(pieces, ":");
 }
 
+bool needs_huge_tensors(const model::Specimen& specimen) {
+  return specimen.is_faulty() &&
+         std::ranges::any_of(split(specimen.families, ' '), [](const std::string& name) {
+           return named(model::families, name).is_huge();
+         });
+}
+
 std::vector<Words> fault_problems(const model::Specimen& fault, int64_t seeds) {
   std::vector<Words> problems;
   for (const std::string& name : split(fault.families, ' ')) {
     const model::Family& family = named(model::families, name);
-    for (const std::string_view size : family.sizes) {
+    for (const std::string_view size : std::span(family.sizes).first(family.is_huge() ? 1 : 3)) {
       problems.push_back(split_words(
           fmt::format("{} {} --seed=1..{} {} {}{}", family.options, fault.options, seeds, size,
                       family.graph_file.empty() ? "" : "--case=", family.graph_file)));
@@ -50,7 +58,9 @@ std::vector<Words> fault_problems(const model::Specimen& fault, int64_t seeds) {
 std::vector<Words> control_problems(int64_t seeds) {
   std::set<Words> distinct;
   for (const model::Specimen& specimen : model::zoo) {
-    if (!specimen.is_faulty() || specimen.kind == model::Kind::process) continue;
+    if (!specimen.is_faulty() || specimen.kind == model::Kind::process ||
+        needs_huge_tensors(specimen))
+      continue;
     for (Words& problem : fault_problems(specimen, seeds)) distinct.insert(std::move(problem));
   }
   return {distinct.begin(), distinct.end()};
@@ -61,7 +71,8 @@ std::vector<Words> random_problems(const model::Specimen& kernel, int64_t count)
   for (const std::string& name : split(kernel.families, ' ')) {
     drivers += fmt::format("{} ", named(model::random_families, name).drivers);
   }
-  const std::vector<ProblemSource> sources = parse_sources(split_words(drivers));
+  const std::vector<ProblemSource> sources =
+      parse_sources(split_words(drivers + std::string(kernel.options)));
   std::vector<Words> problems;
   for (int64_t index = 0; index < count; ++index) {
     problems.push_back(

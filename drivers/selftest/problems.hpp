@@ -12,6 +12,9 @@ namespace ulpgate {
 // The value of --backend that makes the model this kernel.
 std::string backend_of(const model::Specimen& specimen);
 
+// Whether it shows only past 2^31 elements, so that it runs only when it is named.
+bool needs_huge_tensors(const model::Specimen& specimen);
+
 // Each of the fault's families at each size.
 std::vector<Words> fault_problems(const model::Specimen& fault, int64_t seeds);
 // Those of every fault. The default model must pass them, or else a problem that fails on any

@@ -15,7 +15,7 @@ namespace {
 
 bool is_excused(const model::Specimen& fault, const std::string& problem) {
   return std::ranges::any_of(model::known_escapes, [&](const model::Escape& escape) {
-    return escape.fault == fault.name && problem.find(escape.where) != std::string::npos;
+    return escape.fault == fault.name && split_words(problem).back() == escape.size;
   });
 }
 

@@ -23,6 +23,8 @@ constexpr std::string_view headings[] = {
     "Overflow inside a formula",
     "Cancellation",
     "The wrong formula",
+    "Misread codes",
+    "Scales and zero points",
     "Tails and padding",
     "Strides, views and axes",
     "Index overflow",
@@ -41,11 +43,11 @@ std::string zoo_page() {
       "{} correct kernels and {} faults of the [model backend](model.md). A row without settings "
       "is\n`--backend=model:fault=NAME`. This page is made from `backends/model/zoo.hpp`.\n",
       specimens(false).size(), specimens(true).size());
-  page += "\n## What the default fills miss\n\n| Fault | Where | Why |\n|---|---|---|\n";
-  for (const auto& [fault, where, why] : model::known_escapes) {
-    page +=
-        fmt::format("| `{}` | {} | {} |\n", fault, where.empty() ? "anywhere" : code(where), why);
-  }
+  page +=
+      "\n## What the default fills miss\n\nAt these sizes, on each default fill, a correct kernel "
+      "of the zoo errs as much as the fault.\n\n| Fault | Size |\n|---|---|\n";
+  for (const auto& [fault, size] : model::known_escapes)
+    page += fmt::format("| `{}` | `{}` |\n", fault, size);
   for (size_t kind = 0; kind < std::size(headings); ++kind) {
     page += fmt::format(
         "\n## {}\n\n| Name | Settings | What it does | Tested on |\n|---|---|---|---|\n",

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "drivers/selftest/problems.hpp"
 #include "tests/causes/named.hpp"
 #include "tests/model/outcomes.hpp"
 
@@ -12,6 +13,7 @@ using model::Specimen;
 class Fault : public testing::TestWithParam<Specimen> {};
 
 TEST_P(Fault, IsCaughtByTheDefaultFillsAtEverySize) {
+  if (needs_huge_tensors(GetParam())) GTEST_SKIP() << "it needs gigabytes";
   const Outcome outcome = run_ulpgate(fmt::format("selftest {}", GetParam().name));
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   expect_named(outcome, GetParam().causes);
