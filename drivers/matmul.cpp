@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "drivers/common/chain.hpp"
@@ -10,14 +12,34 @@ namespace {
 
 void refuse_missing_matmul_features(const Problem& problem) {
   refuse_missing_attributes(problem, true);
-  if (problem["runtime_dims_masks"].find_first_not_of("0:") != std::string::npos) {
-    throw Unsupported("ulpgate has no run-time dimensions");
-  }
   if (!problem.is_default("encoding")) throw Unsupported("ulpgate has no sparse matmul");
   if (!problem.is_default("grouped")) throw Unsupported("ulpgate has no grouped matmul");
-  if (lowercase(problem["attr-acc-mode"]) == "s32") {
-    throw Unsupported("ulpgate has no integer accumulator");
+}
+
+// SRC[:WEI], where an absent mask is 0.
+Dims parse_runtime_masks(std::string_view text) {
+  Dims masks;
+  for (const std::string& mask : split(text, ':')) {
+    masks.push_back(mask.empty() ? 0 : parse_integer(mask));
   }
+  if (masks.size() > 2 || std::ranges::min(masks) < 0) {
+    throw InputError("expected SRC_MASK:WEI_MASK, got '{}'", text);
+  }
+  masks.resize(2);
+  return masks;
+}
+
+Attrs matmul_attrs(const Problem& problem, size_t rank, bool has_wei_strides) {
+  const std::vector<std::string> fpmath = split(lowercase(problem["attr-fpmath"]), ':');
+  const Dims runtime = parse_runtime_masks(problem["runtime_dims_masks"]);
+  const int64_t axes = (int64_t{1} << rank) - 1;
+  const bool may_pack = lowercase(problem["wtag"]) == "any" && !has_wei_strides;
+  return {{{"fpmath", fpmath[0]},
+           {"fpmath_ints", fpmath.size() > 1 ? fpmath[1] : "false"},
+           {"acc_mode", lowercase(problem["attr-acc-mode"])},
+           {"runtime_src", std::to_string(runtime[0] & axes)},
+           {"runtime_wei", std::to_string(runtime[1] & axes)},
+           {"pack_wei", may_pack ? "true" : "false"}}};
 }
 
 // The batch extents that are not 1, then M and N. The op checks that the two shapes fit.
@@ -46,8 +68,7 @@ Graph build_matmul(const Problem& problem) {
 
   const auto dtypes = per_tensor(problem, "dt", 3);
   const auto strides = per_tensor(problem, "strides", 3);
-  Chain chain("matmul", {{{"fpmath", lowercase(split(problem["attr-fpmath"], ':')[0])},
-                          {"acc_mode", lowercase(problem["attr-acc-mode"])}}});
+  Chain chain("matmul", matmul_attrs(problem, dst.size(), !strides[1].empty()));
   chain.input("src", Storage::parse(dtypes[0], problem["stag"], strides[0]), src);
   chain.input("wei", Storage::parse(dtypes[1], problem["wtag"], strides[1]), wei);
   if (!problem.is_default("bia-dt")) {
@@ -110,7 +131,7 @@ const Driver& matmul_driver() {
       .options = with_attributes({
           dtype_option("dt", "One type, or SRC:WEI:DST"),
           tag_option("stag", "any", "Layout of src"),
-          tag_option("wtag", "any", "Layout of wei"),
+          tag_option("wtag", "any", "Layout of wei; under any, the backend may repack it"),
           tag_option("dtag", "any", "Layout of dst"),
           strides_option("[SRC]:[WEI]:[DST], each such as 64x1, in place of a tag"),
           {"bia-dt", "undef", "Type of the bias; undef for none",
@@ -120,12 +141,14 @@ const Driver& matmul_driver() {
            .help = "The axes of dst that the bias has: bit i for axis i",
            .check = [](std::string_view value) { parse_integer(value); },
            .needs = "bia-dt"},
-          {"runtime_dims_masks"},
+          {"runtime_dims_masks", "", "SRC:WEI, the axes that the kernel learns only when it runs",
+           [](std::string_view value) { parse_runtime_masks(value); }},
           {"encoding"},
           {.name = "grouped", .is_list = false},
       }),
       .examples = {"--dt=f32,bf16 --stag=ab,ba 20x512:512x18",
                    "--bia-dt=f32 --bia_mask=4 3x10x30:1x30x16",
+                   "--dt=u8:s8:s8 --attr-scales=wei:per_oc+dst:common:512 20x64:64x18",
                    "--attr-post-ops=swish:1+mul:f32:per_tensor 8x64:64x32"},
       .build = build_matmul,
       .draw = draw_matmul,

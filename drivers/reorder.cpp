@@ -1,4 +1,5 @@
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "drivers/common/chain.hpp"
 #include "drivers/common/dice.hpp"
 #include "drivers/common/options.hpp"
@@ -10,16 +11,14 @@ namespace {
 Graph build_reorder(const Problem& problem) {
   refuse_missing_attributes(problem);
   if (!problem.is_default("oflag")) throw Unsupported("ulpgate has no compensation (--oflag)");
-  if (!problem.is_default("runtime-dim-mask")) {
-    throw Unsupported("ulpgate has no run-time dimensions");
-  }
   if (!problem.is_default("cross-engine")) {
     throw Unsupported("ulpgate has no reorder between engines");
   }
   const auto strides = per_tensor(problem, "strides", 2);
-  Chain chain("reorder", {});
-  chain.input("src", Storage::parse(problem["sdt"], problem["stag"], strides[0]),
-              parse_shape(problem));
+  const Dims dims = parse_shape(problem);
+  const int64_t runtime = parse_integer(problem["runtime-dim-mask"]) & ((1 << dims.size()) - 1);
+  Chain chain("reorder", {{{"runtime", std::to_string(runtime)}}});
+  chain.input("src", Storage::parse(problem["sdt"], problem["stag"], strides[0]), dims);
   return std::move(chain).finish(problem,
                                  Storage::parse(problem["ddt"], problem["dtag"], strides[1]));
 }
@@ -48,7 +47,8 @@ const Driver& reorder_driver() {
           strides_option("[SRC]:[DST], each such as 64x1, in place of a tag"),
           {"oflag"},
           {"cross-engine", "none"},
-          {"runtime-dim-mask", "0"},
+          {"runtime-dim-mask", "0", "The axes that the kernel learns only when it runs",
+           [](std::string_view value) { parse_integer(value); }},
       }),
       .examples = {"--sdt=f32 --ddt=bf16,f16 64x100", "--stag=abx --dtag=axb,aBx8b 2x19x5x7"},
       .build = build_reorder,

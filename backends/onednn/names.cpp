@@ -24,7 +24,7 @@ dnnl::memory::data_type type_of(DType dtype) {
   static const std::map<DType, dnnl::memory::data_type> types{
       {DType::f32, f32}, {DType::f16, f16}, {DType::bf16, bf16}, {DType::s32, s32},
       {DType::s8, s8},   {DType::u8, u8},   {DType::boolean, s8}};
-  return types.at(dtype);
+  return types.contains(dtype) ? types.at(dtype) : narrow_type(dtype);
 }
 
 Desc desc_of(const Dims& dims, DType dtype, const Layout& layout) {

@@ -79,6 +79,8 @@ void append_eltwise(dnnl::post_ops& post_ops, const Function& function);
 
 // For soft_relu, hardswish and hardsigmoid, whose parameters came with 3.0.
 Function parametric_function(const std::string& alg, float alpha, float beta);
+// For the 4-bit integers, and the floats of 8 bits and fewer.
+dnnl::memory::data_type narrow_type(DType dtype);
 dnnl::normalization_flags rms_flag();
 dnnl::normalization_flags add_relu_flag();
 dnnl::fpmath_mode tf32_mode();

@@ -62,6 +62,7 @@ Function parametric_function(const std::string& alg, float alpha, float beta) {
   lacks(alg == "hardsigmoid" ? alg : alg + " with these parameters");
 }
 
+dnnl::memory::data_type narrow_type(DType dtype) { lacks(to_string(dtype)); }
 dnnl::normalization_flags rms_flag() { lacks("RMS norm"); }
 dnnl::normalization_flags add_relu_flag() { lacks("bnorm with add and relu"); }
 dnnl::fpmath_mode tf32_mode() { lacks("fpmath mode tf32"); }

@@ -72,6 +72,18 @@ Function parametric_function(const std::string& alg, float alpha, float beta) {
   return {alg == "hardswish" ? eltwise_hardswish : eltwise_hardsigmoid, alpha, beta};
 }
 
+dnnl::memory::data_type narrow_type(DType dtype) {
+  using enum dnnl::memory::data_type;
+  static const std::map<DType, dnnl::memory::data_type> types{{DType::f8_e4m3, f8_e4m3},
+                                                              {DType::f8_e5m2, f8_e5m2},
+                                                              {DType::f4_e2m1, f4_e2m1},
+                                                              {DType::f4_e3m0, f4_e3m0},
+                                                              {DType::e8m0, e8m0},
+                                                              {DType::s4, s4},
+                                                              {DType::u4, u4}};
+  return types.at(dtype);
+}
+
 dnnl::normalization_flags rms_flag() { return dnnl::normalization_flags::rms_norm; }
 dnnl::normalization_flags add_relu_flag() { return dnnl::normalization_flags::fuse_norm_add_relu; }
 dnnl::fpmath_mode tf32_mode() { return dnnl::fpmath_mode::tf32; }
@@ -79,7 +91,8 @@ dnnl::fpmath_mode tf32_mode() { return dnnl::fpmath_mode::tf32; }
 void set_accumulation_mode(Attributes& attributes, const std::string& mode) {
   using enum dnnl::accumulation_mode;
   static const std::map<std::string, dnnl::accumulation_mode> modes{
-      {"strict", strict}, {"relaxed", relaxed}, {"any", any}, {"f32", f32}, {"f16", f16}};
+      {"strict", strict}, {"relaxed", relaxed}, {"any", any},
+      {"f32", f32},       {"f16", f16},         {"s32", s32}};
   attributes.set_accumulation_mode(modes.at(mode));
 }
 

@@ -1,6 +1,8 @@
 #include "drivers/common/chain.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -14,10 +16,12 @@ constexpr size_t max_post_ops = 32;
 Storage operand_storage(const PostOp& post_op, const PostOperand& operand, const Storage& dst,
                         bool has_shape_of_dst) {
   if (post_op.op == "accumulate") {
-    if (post_op.sum_dtype.value_or(dst.dtype) != dst.dtype) {
-      throw Unsupported("ulpgate has no sum post-op that reads dst as another type");
+    Storage old = dst;
+    old.dtype = post_op.sum_dtype.value_or(dst.dtype);
+    if (info(old.dtype).bits != info(dst.dtype).bits) {
+      throw Unsupported("a sum post-op can read dst only as a type of the same size");
     }
-    return dst;
+    return old;
   }
   Storage storage = operand.storage;
   if (storage.tag.empty()) storage.tag = has_shape_of_dst ? dst.tag : "abx";
@@ -29,6 +33,11 @@ void store_in_dst(Graph& graph, TensorId input) {
     throw Unsupported("only one input can start in dst: in place, or under one sum post-op");
   }
   graph.tensors[input].stored_in = graph.nodes.back().dst();
+}
+
+std::optional<Quantization> take(Quantizations& quantizations, const std::string& tensor) {
+  auto entry = quantizations.extract(tensor);
+  return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
 }
 
 }  // namespace
@@ -50,21 +59,29 @@ Graph Chain::finish(const Problem& problem, const Storage& dst, size_t channel_a
     throw InputError("expected at most {} post-ops, got {}", max_post_ops, post_ops_.size());
   }
 
-  TensorId result = add_node(std::move(first_), dst, post_ops_.empty());
-  const Dims dims = builder_.tensor(result).dims;
-  int operand_count = 0;
-  for (const PostOp& post_op : post_ops_) {
-    NodeRequest node{unused_node_name(post_op.name), post_op.op, post_op.attrs, {{"src", result}}};
-    for (const PostOperand& operand : post_op.operands) {
-      const Dims shape = operand.dims(dims, channel_axis);
-      const std::string name =
-          operand.name.empty() ? fmt::format("post{}", ++operand_count) : operand.name;
-      const Storage storage = operand_storage(post_op, operand, dst, shape == dims);
-      node.inputs.push_back({operand.role, add_input(name, storage, shape)});
-    }
-    result = add_node(std::move(node), dst, &post_op == &post_ops_.back());
+  channel_axis_ = channel_axis;
+  Quantizations pending = parse_quantizations(problem["attr-scales"], problem["attr-zero-points"]);
+  const auto of_dst = take(pending, "dst");
+  const auto of_result = scales_after_op_ ? take(pending, "src") : std::nullopt;
+  if (of_result && of_result->zero_point) throw Unsupported("{} has no src zero point", first_.op);
+  for (Port& port : first_.inputs) {
+    if (const auto of_input = take(pending, port.role)) port.tensor = dequantized(port, *of_input);
   }
-  if (!dst.strides.empty()) builder_.tensor(result).layout = strided_layout(dst.strides, dims);
+  if (!pending.empty()) {
+    throw Unsupported("{} has no {} to scale or shift", first_.op, pending.begin()->first);
+  }
+
+  size_t nodes_left = 1 + (of_result ? 1 : 0) + post_ops_.size() + (of_dst ? 1 : 0);
+  const auto add = [&](NodeRequest node) {
+    return add_node(std::move(node), dst, --nodes_left == 0);
+  };
+  TensorId result = add(std::move(first_));
+  if (of_result) result = add(conversion("dequantize", "src", result, *of_result));
+  for (const PostOp& post_op : post_ops_) result = add(post_op_node(post_op, result, dst));
+  if (of_dst) result = add(conversion("quantize", "dst", result, *of_dst));
+  if (Tensor& last = builder_.tensor(result); !dst.strides.empty()) {
+    last.layout = strided_layout(dst.strides, last.dims);
+  }
 
   Graph graph = std::move(builder_).finish();
   for (const Node& node : graph.nodes) {
@@ -82,6 +99,45 @@ TensorId Chain::add_input(const std::string& name, const Storage& storage, const
 TensorId Chain::add_node(NodeRequest node, const Storage& dst, bool is_last) {
   node.outputs.insert(node.outputs.begin(), {"dst", is_last ? "dst" : node.name + "_dst",
                                              is_last ? dst.dtype : DType::f32, dst.tag});
+  return builder_.add_node(std::move(node)).dst();
+}
+
+NodeRequest Chain::post_op_node(const PostOp& post_op, TensorId src, const Storage& dst) {
+  const Dims dims = builder_.tensor(src).dims;
+  NodeRequest node{unused_node_name(post_op.name), post_op.op, post_op.attrs, {{"src", src}}};
+  for (const PostOperand& operand : post_op.operands) {
+    const Dims shape = operand.dims(dims, channel_axis_);
+    const std::string name =
+        operand.name.empty() ? fmt::format("post{}", ++operand_count_) : operand.name;
+    const Storage storage = operand_storage(post_op, operand, dst, shape == dims);
+    node.inputs.push_back({operand.role, add_input(name, storage, shape)});
+  }
+  return node;
+}
+
+// A quantize or dequantize node, whose parameters are named after the tensor `of`.
+NodeRequest Chain::conversion(const std::string& op, const std::string& of, TensorId src,
+                              const Quantization& quantization) {
+  NodeRequest node{op + "_" + of, op, {}, {{"src", src}}};
+  const auto add = [&](const std::string& role, const std::optional<QuantParameter>& parameter) {
+    if (!parameter) return;
+    const Dims dims = parameter->dims(builder_.tensor(src).dims, channel_axis_);
+    const TensorId id = add_input(of + "_" + role, {parameter->dtype}, dims);
+    if (!parameter->value.empty()) builder_.tensor(id).fill = "constant:value=" + parameter->value;
+    if (parameter->is_on_host()) node.attrs.values["host_" + role] = "true";
+    node.inputs.push_back({role, id});
+  };
+  add("scale", quantization.scale);
+  add("zero_point", quantization.zero_point);
+  return node;
+}
+
+TensorId Chain::dequantized(const Port& input, const Quantization& quantization) {
+  const DType stored = builder_.tensor(input.tensor).dtype;
+  // Without a scale, a narrow integer stays an integer, and its sums stay exact.
+  const bool stays_integer = !quantization.scale && !info(stored).is_float && stored != DType::s32;
+  NodeRequest node = conversion("dequantize", input.role, input.tensor, quantization);
+  node.outputs.push_back({"dst", node.name + "_dst", stays_integer ? DType::s32 : DType::f32});
   return builder_.add_node(std::move(node)).dst();
 }
 

@@ -4,13 +4,15 @@
 #include <vector>
 
 #include "drivers/common/post_ops.hpp"
+#include "drivers/common/quantization.hpp"
 #include "drivers/common/storage.hpp"
 #include "drivers/driver.hpp"
 #include "reference/graph_builder.hpp"
 
 namespace ulpgate {
 
-// The graph of most drivers: one op, then its post-ops, joined by f32 edges.
+// The graph of most drivers: one op, then its post-ops, joined by f32 edges. An input with a scale
+// or a zero point is dequantized first, and such a dst is quantized last.
 class Chain {
  public:
   Chain(const std::string& op, Attrs attrs, const std::string& name = "");
@@ -20,18 +22,28 @@ class Chain {
   // An output of the first op other than dst.
   void statistic(const std::string& role, const std::string& tag);
   void append(PostOp post_op) { post_ops_.push_back(std::move(post_op)); }
+  // The scale of src is to multiply the op's result, and not its input.
+  void scale_after_op() { scales_after_op_ = true; }
 
-  // Appends the problem's --attr-post-ops. `channel_axis` is the axis that per_oc means.
+  // Adds the problem's post-ops, scales and zero points. `channel_axis` is the axis that per_oc
+  // means.
   Graph finish(const Problem& problem, const Storage& dst, size_t channel_axis = 1) &&;
 
  private:
   TensorId add_input(const std::string& name, const Storage& storage, const Dims& dims);
   TensorId add_node(NodeRequest node, const Storage& dst, bool is_last);
+  NodeRequest post_op_node(const PostOp& post_op, TensorId src, const Storage& dst);
+  NodeRequest conversion(const std::string& op, const std::string& of, TensorId src,
+                         const Quantization& quantization);
+  TensorId dequantized(const Port& input, const Quantization& quantization);
   std::string unused_node_name(const std::string& name) const;
 
   GraphBuilder builder_;
   NodeRequest first_;
   std::vector<PostOp> post_ops_;
+  bool scales_after_op_ = false;
+  size_t channel_axis_ = 1;
+  int operand_count_ = 0;
 };
 
 // Under --inplace, makes dst overwrite src. Throws Unsupported where it cannot.

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <map>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "drivers/common/post_ops.hpp"
+#include "drivers/common/quantization.hpp"
 
 namespace ulpgate {
 namespace {
@@ -16,11 +18,8 @@ struct MissingAttribute {
   std::string_view feature;
 };
 
-constexpr std::array<MissingAttribute, 5> missing_attributes{{
-    {"attr-scales", "scales"},
-    {"attr-zero-points", "zero points"},
+constexpr std::array<MissingAttribute, 2> missing_attributes{{
     {"attr-precomputed-reductions", "precomputed reductions"},
-    {"attr-rounding-mode", "rounding modes"},
     {"attr-dropout", "dropout"},
 }};
 
@@ -44,6 +43,16 @@ void check_fpmath(std::string_view value) {
 
 void check_acc_mode(std::string_view value) {
   parse_choice(value, {"strict", "relaxed", "any", "f32", "f16", "s32"});
+}
+
+// ARG:MODE[+...]
+bool has_stochastic_rounding(std::string_view value) {
+  bool is_stochastic = false;
+  for (const std::string& entry : split_entries(value)) {
+    const std::string mode = entry.substr(entry.find(':') + 1);
+    is_stochastic |= parse_choice(mode, {"environment", "stochastic"}) == "stochastic";
+  }
+  return is_stochastic;
 }
 
 }  // namespace
@@ -85,13 +94,21 @@ Option minibatch_option() {
 }
 
 std::vector<Option> with_attributes(std::vector<Option> options) {
+  options.push_back({"attr-scales", "",
+                     "Such as src:common:0.25+wei:per_ocic:f16:32x1+dst:common:2",
+                     [](std::string_view value) { parse_quantizations(value, ""); }});
+  options.push_back({"attr-zero-points", "", "Such as src:common:1+wei:per_oc:s8",
+                     [](std::string_view value) { parse_quantizations("", value); }});
   options.push_back({"attr-post-ops", "", "Ops on the f32 result, such as swish:1+mul:f16:per_oc",
                      [](std::string_view value) { parse_post_ops(value); }});
-  options.push_back({"attr-fpmath", "strict",
-                     "What a matmul may cut f32 operands to: tf32, bf16, f16 or any",
-                     check_fpmath});
-  options.push_back({"attr-acc-mode", "strict", "A matmul's accumulator: relaxed, any, f32 or f16",
+  options.push_back(
+      {"attr-fpmath", "strict",
+       "What a matmul may cut f32 operands to: tf32, bf16, f16 or any; :true for integers too",
+       check_fpmath});
+  options.push_back({"attr-acc-mode", "strict", "The accumulator: relaxed, any, f32, f16 or s32",
                      check_acc_mode});
+  options.push_back({"attr-rounding-mode", "", "",
+                     [](std::string_view value) { has_stochastic_rounding(value); }});
   for (const MissingAttribute& missing : missing_attributes) options.push_back({missing.option});
   return options;
 }
@@ -100,9 +117,12 @@ void refuse_missing_attributes(const Problem& problem, bool has_math_modes) {
   for (const auto& [option, feature] : missing_attributes) {
     if (!problem.is_default(option)) throw Unsupported("ulpgate has no {} (--{})", feature, option);
   }
+  if (has_stochastic_rounding(problem["attr-rounding-mode"])) {
+    throw Unsupported("ulpgate has no stochastic rounding (--attr-rounding-mode)");
+  }
   for (const std::string_view option : {"attr-fpmath", "attr-acc-mode"}) {
     if (!has_math_modes && !problem.is_default(option)) {
-      throw Unsupported("ulpgate has --{} for matmul only", option);
+      throw Unsupported("ulpgate has no --{} for --{}", option, problem.driver->name);
     }
   }
 }
@@ -159,6 +179,38 @@ Dims parse_shape(const Problem& problem) { return parse_shapes(problem, 1, 1).fr
 Dims with_minibatch(const Problem& problem, Dims dims) {
   if (const int64_t minibatch = parse_integer(problem["mb"]); minibatch != 0) dims[0] = minibatch;
   return dims;
+}
+
+std::vector<std::string> split_entries(std::string_view text) {
+  std::vector<std::string> entries;
+  if (text.empty()) return entries;
+  for (const std::string& piece : split(text, '+')) {
+    // The plus of an exponent, as in clip:0:1e+06, starts no entry.
+    const bool is_exponent = !entries.empty() && lowercase(entries.back()).ends_with('e') &&
+                             piece.find_first_of("0123456789") == 0;
+    if (is_exponent) {
+      entries.back() += piece;
+    } else {
+      entries.push_back(piece);
+    }
+  }
+  return entries;
+}
+
+int64_t parse_mask(std::string_view policy, size_t channel_axis) {
+  const int64_t channels = int64_t{1} << channel_axis;
+  const std::map<std::string_view, int64_t> masks{
+      {"common", 0},        {"per_tensor", -1},
+      {"per_oc", channels}, {"per_ocic", channels | channels / 2},
+      {"per_dim_0", 1},     {"per_dim_1", 2},
+      {"per_dim_01", 3},    {"per_dim_2", 4},
+      {"per_dim_3", 8}};
+  const std::string word = lowercase(policy);
+  if (const auto named = masks.find(word); named != masks.end()) return named->second;
+  if (word.find_first_not_of("0123456789") != std::string::npos) {
+    throw InputError("expected a mask, common, per_oc, per_dim_N or per_tensor, got '{}'", policy);
+  }
+  return parse_integer(word);
 }
 
 Dims masked_dims(const Dims& dims, int64_t mask) {

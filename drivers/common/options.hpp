@@ -26,8 +26,8 @@ Option minibatch_option();
 // `options`, then the --attr-* options.
 std::vector<Option> with_attributes(std::vector<Option> options);
 
-// Throws Unsupported where an attribute asks for a feature that ulpgate lacks. Only a matmul has
-// the math modes, --attr-fpmath and --attr-acc-mode.
+// Throws Unsupported where an attribute asks for a feature that ulpgate lacks. A driver that hands
+// --attr-fpmath and --attr-acc-mode to its op has the math modes.
 void refuse_missing_attributes(const Problem& problem, bool has_math_modes = false);
 
 // Throws Unsupported unless --dir is a forward one.
@@ -49,6 +49,12 @@ Dims parse_shape(const Problem& problem);
 
 // With its first extent replaced by --mb, if that is given.
 Dims with_minibatch(const Problem& problem, Dims dims);
+
+// The entries of an attribute, which have a plus between them. None for an empty text.
+std::vector<std::string> split_entries(std::string_view text);
+
+// A number, or one of benchdnn's names for one. `channel_axis` is the axis that per_oc means.
+int64_t parse_mask(std::string_view policy, size_t channel_axis);
 
 // The extents of the axes whose bit is set in `mask`, and 1 for the others.
 Dims masked_dims(const Dims& dims, int64_t mask);

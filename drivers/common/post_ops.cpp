@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -28,8 +27,8 @@ std::vector<std::string> fields_of(std::string_view text, char separator, std::s
 PostOp parse_sum(std::string_view text) {
   const auto fields = fields_of(text, ':', "sum[:SCALE[:ZERO_POINT[:DT]]]", {"", "1", "0", ""});
   parse_real(fields[1]);
-  if (parse_integer(fields[2]) != 0) throw Unsupported("ulpgate has no zero points (sum post-op)");
   PostOp sum{"sum", "accumulate", {{{"scale", fields[1]}}}, {{"old"}}};
+  if (parse_integer(fields[2]) != 0) sum.attrs.values["zero_point"] = fields[2];
   if (!fields[3].empty()) sum.sum_dtype = parse_dtype(fields[3]);
   return sum;
 }
@@ -79,39 +78,15 @@ PostOp parse_post_op(std::string_view text) {
 }  // namespace
 
 Dims PostOperand::dims(const Dims& dst, size_t channel_axis) const {
-  const int64_t channels = int64_t{1} << channel_axis;
-  const std::map<std::string_view, int64_t> masks{
-      {"common", 0},        {"per_tensor", -1},
-      {"per_oc", channels}, {"per_ocic", channels | channels / 2},
-      {"per_dim_0", 1},     {"per_dim_1", 2},
-      {"per_dim_01", 3},    {"per_dim_2", 4},
-      {"per_dim_3", 8}};
-  const std::string word = lowercase(policy);
-  if (const auto named = masks.find(word); named != masks.end()) {
-    return masked_dims(dst, named->second);
+  if (lowercase(policy) == "host_scalar") {
+    throw Unsupported("ulpgate has no host scalar as the operand of a post-op");
   }
-  if (word == "host_scalar") throw Unsupported("ulpgate has no host scalars");
-  if (word.find_first_not_of("0123456789") != std::string::npos) {
-    throw InputError("expected a mask, common, per_oc, per_dim_N or per_tensor, got '{}'", policy);
-  }
-  return masked_dims(dst, parse_integer(word));
+  return masked_dims(dst, parse_mask(policy, channel_axis));
 }
 
 std::vector<PostOp> parse_post_ops(std::string_view text) {
   std::vector<PostOp> post_ops;
-  if (text.empty()) return post_ops;
-  std::vector<std::string> entries;
-  for (const std::string& piece : split(text, '+')) {
-    // The plus of an exponent, as in clip:0:1e+06, starts no post-op.
-    const bool is_exponent = !entries.empty() && lowercase(entries.back()).ends_with('e') &&
-                             piece.find_first_of("0123456789") == 0;
-    if (is_exponent) {
-      entries.back() += piece;
-    } else {
-      entries.push_back(piece);
-    }
-  }
-  for (const std::string& entry : entries) post_ops.push_back(parse_post_op(entry));
+  for (const std::string& entry : split_entries(text)) post_ops.push_back(parse_post_op(entry));
   return post_ops;
 }
 
@@ -119,8 +94,9 @@ PostOp eltwise_op(std::string_view alg, const std::string& alpha, const std::str
   std::string name = algorithm_name(alg, "eltwise_");
   if (name == "srelu") name = "soft_relu";
   const bool is_empty_range = parse_real(beta) < parse_real(alpha);
-  if (name.ends_with("_dst") || name.ends_with("_use_dst_for_bwd")) {
-    throw Unsupported("ulpgate has no eltwise algorithms that keep dst for a backward pass");
+  // These differ only in what a backward pass reads.
+  for (const std::string_view suffix : {"_use_dst_for_bwd", "_dst"}) {
+    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
   }
   if (name.starts_with("clip") && is_empty_range) throw Unsupported("clip needs alpha <= beta");
   return {name, "eltwise", {{{"alg", name}, {"alpha", alpha}, {"beta", beta}}}};

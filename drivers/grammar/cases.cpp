@@ -40,6 +40,9 @@ Words setting_words(const GeneralValues& general, const std::string& backend,
   Words words;
   if (backend != default_backend) words.push_back("--backend=" + backend);
   if (general.needs_gpu) words.emplace_back("--engine=gpu");
+  if (const KernelFilter& filter = general.kernels.active(); !filter.parts.empty()) {
+    words.push_back((filter.are_wanted ? "--impl=" : "--skip-impl=") + join(filter.parts, ","));
+  }
   if (!contract.empty()) words.push_back("--contract=" + to_string(contract));
   return words;
 }
@@ -66,6 +69,8 @@ class CaseExpander {
                const std::function<void(PlannedCase&)>& visit)
       : text_(text), general_(general), visit_(visit) {
     test_.needs_gpu = general.needs_gpu;
+    const KernelFilter& filter = general.kernels.active();
+    (filter.are_wanted ? test_.wanted_kernels : test_.skipped_kernels) = filter.parts;
     test_.by_node = !problem.driver->file_option.empty();
     try {
       test_.graph = build_graph(problem, general);

@@ -98,7 +98,14 @@ void set_buffer_prefix(GeneralValues& values, const std::string& text, Includers
   values.buffer_prefix = text;
 }
 
-constexpr std::array<GeneralOption, 11> general_option_table{{
+template <KernelFilter KernelFilters::*scope, bool are_wanted>
+void set_kernels(GeneralValues& values, const std::string& list, Includers /*unused*/) {
+  std::vector<std::string> parts = split(list, ',');
+  std::erase(parts, "");
+  values.kernels.*scope = {std::move(parts), are_wanted};
+}
+
+constexpr std::array<GeneralOption, 15> general_option_table{{
     {"backend", "NAME[:key=value...]", "A list of backends or plugins' paths (default: onednn)",
      set_backends, true},
     {"fill", "NAME[:key=value...]", "A list of fills (default: the problem's standard ones)",
@@ -115,6 +122,13 @@ constexpr std::array<GeneralOption, 11> general_option_table{{
     {"match", "REGEX", "Keeps the problems whose options and descriptor match", set_match},
     {"mode", "C|L", "L lists the cases and runs none", set_mode, true},
     {"engine", "cpu|gpu", "gpu skips a case on a backend that runs on the CPU", set_engine, true},
+    {"skip-impl", "TEXT,...", "Skips a case whose kernel has one of these in its name",
+     set_kernels<&KernelFilters::local, false>},
+    {"impl", "TEXT,...", "Skips a case whose kernel has none of these in its name",
+     set_kernels<&KernelFilters::local, true>},
+    {"global-skip-impl", "TEXT,...", "As --skip-impl, but no --reset or --skip-impl changes it",
+     set_kernels<&KernelFilters::global, false>},
+    {"global-impl", "TEXT,...", "The same for --impl", set_kernels<&KernelFilters::global, true>},
     {"buffer-prefix", "", "", set_buffer_prefix},
 }};
 
@@ -130,7 +144,7 @@ const GeneralOption* find_general_option(std::string_view name) {
 }
 
 bool is_ignored_option(std::string_view name) {
-  static constexpr std::array<std::string_view, 29> ignored{"allow-enum-tags-only",
+  static constexpr std::array<std::string_view, 25> ignored{"allow-enum-tags-only",
                                                             "attr-deterministic",
                                                             "attr-same-pd-check",
                                                             "attr-scratchpad",
@@ -145,9 +159,6 @@ bool is_ignored_option(std::string_view name) {
                                                             "execution-mode",
                                                             "fast-ref",
                                                             "fix-times-per-prb",
-                                                            "global-impl",
-                                                            "global-skip-impl",
-                                                            "impl",
                                                             "max-ms-per-prb",
                                                             "mem-check",
                                                             "memory-kind",
@@ -155,7 +166,6 @@ bool is_ignored_option(std::string_view name) {
                                                             "num-streams",
                                                             "perf-template",
                                                             "repeats-per-prb",
-                                                            "skip-impl",
                                                             "stream-kind",
                                                             "summary",
                                                             "verbose"};

@@ -15,6 +15,20 @@ namespace ulpgate {
 
 constexpr std::string_view default_backend = "onednn";
 
+// --impl or --skip-impl, whichever came last.
+struct KernelFilter {
+  std::vector<std::string> parts;  // Of a kernel's name
+  bool are_wanted = false;
+};
+
+// These keep benchdnn's scope: both outlast a batch file, and --reset clears only `local`.
+struct KernelFilters {
+  KernelFilter local;
+  KernelFilter global;
+
+  const KernelFilter& active() const { return global.parts.empty() ? local : global; }
+};
+
 // The values of the sticky options that every driver has.
 struct GeneralValues {
   std::vector<std::string> backends{std::string(default_backend)};
@@ -25,6 +39,7 @@ struct GeneralValues {
   std::map<std::string, FoundFile> loads;  // By tensor
   Sweep sweep;
   std::function<bool(const std::string&)> matches;  // Empty without --match
+  KernelFilters kernels;
   bool needs_gpu = false;
   std::string mode = "C";
   std::string buffer_prefix;

@@ -73,6 +73,7 @@ class ArgumentReader {
  private:
   void read_switch(const std::string& name) {
     if (name == "reset") {
+      baseline_.kernels = {.global = now_.general.kernels.global};
       now_.general = baseline_;
     } else if (const Driver* driver = find_driver(name)) {
       if (now_.driver == nullptr && includers_.empty()) baseline_ = now_.general;
@@ -147,6 +148,7 @@ class ArgumentReader {
     includers_.push_back(path);
     GeneralValues callers_baseline = std::exchange(baseline_, now_.general);
     while (const std::optional<std::string> word = words_.back().next()) read(*word);
+    baseline_.kernels = now_.general.kernels;
     now_.general = std::exchange(baseline_, std::move(callers_baseline));
     includers_.pop_back();
     words_.pop_back();
