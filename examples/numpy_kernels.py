@@ -8,15 +8,20 @@ from __future__ import annotations
 import numpy as np
 from ulpgate_host.graph import Array, Node
 
+INTERFACE = 2
+
 
 def f32(node: Node, array: Array) -> Array:
-    if node.dtype.kind in "iub":
-        raise NotImplementedError("these kernels give floats only")
+    if node.dtype.name not in ("float32", "float16", "bfloat16"):
+        raise NotImplementedError("these kernels give f32, f16 and bf16 only")
     return array.astype(np.float32, copy=False)
 
 
 def matmul(node: Node, src: Array, wei: Array, bias: Array | None = None) -> Array:
-    product: Array = f32(node, src) @ f32(node, wei)
+    if "int" in src.dtype.name and "int" in wei.dtype.name:
+        product: Array = f32(node, src.astype(np.int64) @ wei.astype(np.int64))
+    else:
+        product = f32(node, src) @ f32(node, wei)
     if bias is not None:
         product += f32(node, bias)
     return product.astype(node.dtype, copy=False)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib.util
 import os
 import sys
+from typing import Any
 
-import numpy as np
-from ulpgate_host.graph import Array, Graph
+from ulpgate_host.graph import Array, Graph, Node
 from ulpgate_host.kernels import UsageError
 
 if importlib.util.find_spec("torch") is None:
@@ -18,8 +18,10 @@ if importlib.util.find_spec("torch") is None:
 
 import torch
 from ulpgate_torch.ops import OPS
-from ulpgate_torch.types import converted, torch_type
+from ulpgate_torch.quantized import Coded
+from ulpgate_torch.types import WIDENED, converted, torch_type
 
+INTERFACE = 2
 # There is no CONTRACT: the default one holds. TF32 is on only where a node's fpmath asks for it,
 # and configure() turns off the reduced-precision reductions that PyTorch allows itself on CUDA.
 DESCRIPTION = {
@@ -45,16 +47,39 @@ def configure(device: str = "cpu") -> None:
 
 def shared(array: Array) -> torch.Tensor:
     """The same memory, with the same strides."""
-    dtype = torch_type(array.dtype)
-    return torch.from_numpy(array.view(np.int16) if dtype == torch.bfloat16 else array).view(dtype)
+    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(torch_type(array.dtype))
+
+
+def loaded(array: Array) -> torch.Tensor:
+    return shared(array.astype(WIDENED[array.dtype.name]) if array.dtype.name in WIDENED else array)
+
+
+def is_fused(node: Node, graph: Graph) -> bool:
+    """Whether the node dequantizes an operand for matmuls alone, which may then read its codes."""
+    dst = node.outputs["dst"]
+    if node.op != "dequantize" or dst.kind != "inner" or dst.dtype.itemsize < 4:
+        return False
+    return all(
+        reader.op == "matmul" and role != "bias"
+        for reader in graph.nodes
+        for role, tensor in reader.inputs.items()
+        if tensor is dst
+    )
 
 
 def graph(graph: Graph, inputs: dict[str, Array]) -> dict[str, Array]:
     device = "cuda" if DESCRIPTION["device"] == "gpu" else "cpu"
-    values = {name: shared(array).to(device) for name, array in inputs.items()}
+    if missing := {node.op for node in graph.nodes} - set(OPS):
+        raise NotImplementedError(f"the torch backend has no {', '.join(sorted(missing))}")
+    values: dict[str, Any] = {name: loaded(array).to(device) for name, array in inputs.items()}
     last_reader = {tensor: node for node in graph.nodes for tensor in node.inputs.values()}
     for node in graph.nodes:
-        results = OPS[node.op](node, **{role: values[t.name] for role, t in node.inputs.items()})
+        operands = {role: values[tensor.name] for role, tensor in node.inputs.items()}
+        if is_fused(node, graph):
+            bits = 4 if node.inputs["src"].dtype.name in WIDENED else 8
+            values[node.outputs["dst"].name] = Coded(operands.pop("src"), **operands, bits=bits)
+            continue
+        results = OPS[node.op](node, **operands)
         if isinstance(results, torch.Tensor):
             results = {"dst": results}
         for role, tensor in node.outputs.items():

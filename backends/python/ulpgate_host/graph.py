@@ -20,6 +20,15 @@ NUMPY_TYPES: dict[str, np.dtype[Any]] = {
     "u8": np.dtype(np.uint8),
     "bool": np.dtype(np.bool_),
 }
+ML_DTYPES = {
+    "bf16": "bfloat16",
+    "f8_e4m3": "float8_e4m3fn",
+    "f8_e5m2": "float8_e5m2",
+    "f4_e2m1": "float4_e2m1fn",
+    "e8m0": "float8_e8m0fnu",
+    "s4": "int4",
+    "u4": "uint4",
+}
 
 
 @dataclass(eq=False)
@@ -65,14 +74,19 @@ class Graph:
 
 @functools.cache
 def numpy_type(name: str) -> np.dtype[Any]:
-    if name != "bf16":
+    if name in NUMPY_TYPES:
         return NUMPY_TYPES[name]
+    if name not in ML_DTYPES:
+        raise NotImplementedError(f"neither NumPy nor ml_dtypes has the type {name}")
     try:
         import ml_dtypes
-    except ImportError:
-        raise NotImplementedError("bf16 arrays need the Python package ml_dtypes") from None
-    bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-    return bfloat16
+
+        found: np.dtype[Any] = np.dtype(getattr(ml_dtypes, ML_DTYPES[name]))
+    except (ImportError, AttributeError):
+        raise NotImplementedError(
+            f"{name} arrays need the Python package ml_dtypes, with {ML_DTYPES[name]}"
+        ) from None
+    return found
 
 
 def integers(text: str) -> tuple[int, ...]:

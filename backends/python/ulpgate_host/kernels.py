@@ -14,11 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ulpgate_host.graph import Graph, Tensor
+from ulpgate_host import interface
+from ulpgate_host.graph import ML_DTYPES, NUMPY_TYPES, Graph, Tensor
 
 OPS = (
-    *("matmul", "reduce", "lnorm", "bnorm", "softmax", "eltwise", "binary", "select"),
-    *("accumulate", "reorder", "reshape", "transpose", "broadcast", "concat", "gen_index"),
+    *interface.FIRST_OPS,
+    *("quantize", "dequantize"),
+    *("gnorm", "lnorm_bwd", "bnorm_bwd", "softmax_bwd", "eltwise_bwd"),
 )
 
 
@@ -32,8 +34,22 @@ class Plan:
     name: str
     call: Callable[[], object]
     outputs: dict[str, Tensor]
+    novelty: str = ""  # What the file may not know of
 
     def run(self) -> None:
+        try:
+            self._call_and_store()
+        except NotImplementedError:
+            raise
+        except Exception as error:
+            if not self.novelty:
+                raise
+            raise NotImplementedError(
+                f"{self.name}() does not take {self.novelty} ({type(error).__name__}: {error}); "
+                f"with INTERFACE = {interface.LATEST} in the file, that fails the case"
+            ) from None
+
+    def _call_and_store(self) -> None:
         returned = self.call()
         if not isinstance(returned, Mapping):
             returned = {next(iter(self.outputs)): returned}
@@ -96,6 +112,12 @@ class Kernels:
         if not self._functions:
             raise UsageError(f"{file} defines no kernel; expected any of {', '.join(found)}")
 
+        self._interface = getattr(self._module, "INTERFACE", 1)
+        if self._interface not in range(1, interface.LATEST + 1):
+            raise UsageError(
+                f"INTERFACE: expected 1 to {interface.LATEST}, got {self._interface!r}"
+            )
+
         configure = getattr(self._module, "configure", lambda: None)
         signature = inspect.signature(configure)
         self._settings = ", ".join(["threads", *signature.parameters])
@@ -109,7 +131,7 @@ class Kernels:
         return {
             "version": f"Python {platform.python_version()}, NumPy {np.__version__}",
             "ops": ", ".join(self._functions),
-            "types": "f32, f16, bf16 (with ml_dtypes), s32, s8, u8, bool",
+            "types": f"{', '.join(NUMPY_TYPES)}; with ml_dtypes, {', '.join(ML_DTYPES)}",
             "settings": self._settings,
             **self._stated("DESCRIPTION"),
         }
@@ -124,6 +146,15 @@ class Kernels:
         return value
 
     def plan(self, graph: Graph) -> Plan:
+        plan = self._find(graph)
+        if self._interface == 1:
+            interface.refuse_unread_attrs(graph)
+            # Whoever wrote a function for a later op knows of all that it can get.
+            if plan.name in (*interface.FIRST_OPS, "graph"):
+                plan.novelty = next(interface.novelties(graph), "")
+        return plan
+
+    def _find(self, graph: Graph) -> Plan:
         node = graph.nodes[0]
         name = node.op if len(graph.nodes) == 1 else "graph"
         if name not in self._functions and "graph" not in self._functions:

@@ -11,8 +11,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ulpgate_host.channel import Channel
-from ulpgate_host.graph import read_graph
+from ulpgate_host.graph import Tensor, read_graph
 from ulpgate_host.kernels import Kernels, Plan, UsageError
+from ulpgate_host.nibbles import PACKED_TYPES, Unpacked
 
 GUARD_BYTES = 1 << 16
 
@@ -73,11 +74,19 @@ class Server:
 
     def _run(self, plan: Plan, files: list[str], offsets: list[str]) -> None:
         stored = [tensor for tensor in plan.graph.tensors if tensor.kind != "inner"]
+        unpacked: dict[Tensor, Unpacked] = {}
         for index, tensor in enumerate(stored):
-            memory, offset = self._files[files[index]], int(offsets[index])
-            tensor.array = np.ndarray(tensor.shape, tensor.dtype, memory, offset, tensor.strides)
+            memory, at = self._files[files[index]], int(offsets[index])
+            if tensor.dtype.name in PACKED_TYPES:
+                unpacked[tensor] = Unpacked(tensor, memory, at)
+                tensor.array = unpacked[tensor].array
+            else:
+                tensor.array = np.ndarray(tensor.shape, tensor.dtype, memory, at, tensor.strides)
         try:
             plan.run()
+            for tensor, copy in unpacked.items():
+                if tensor.kind == "output":
+                    copy.write_back()
         finally:
             # A plan must not keep a closed file's memory alive.
             for tensor in stored:

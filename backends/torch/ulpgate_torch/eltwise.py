@@ -97,4 +97,4 @@ def select(node: Node, cond: Tensor, src: Tensor, src1: Tensor) -> Tensor:
 
 
 def accumulate(node: Node, src: Tensor, old: Tensor) -> Tensor:
-    return torch.add(src.float(), old.float(), alpha=node.attrs["scale"])
+    return torch.add(src.float(), old.float() - node.attrs["zero_point"], alpha=node.attrs["scale"])

@@ -11,12 +11,26 @@ from ulpgate_host.graph import Node
 
 from ulpgate_torch.eltwise import accumulate, binary, eltwise, select
 from ulpgate_torch.norms import bnorm, lnorm
+from ulpgate_torch.quantized import Coded, coded_product, dequantize, quantize
 from ulpgate_torch.types import alike, converted, floating, torch_type
 
 MATMUL_PRECISION = {"tf32": "high", "bf16": "medium", "any": "medium"}
 
 
-def matmul(node: Node, src: Tensor, wei: Tensor, bias: Tensor | None = None) -> Tensor:
+def matmul(
+    node: Node, src: Tensor | Coded, wei: Tensor | Coded, bias: Tensor | None = None
+) -> Tensor:
+    src, wei = (x if isinstance(x, Coded) else Coded(x) for x in (src, wei))
+    product = coded_product(src, wei, torch_type(node.dtype) if bias is None else torch.float32)
+    if product is None:
+        return plain_matmul(node, src.values(), wei.values(), bias)
+    return product if bias is None else torch.add(*alike(node, product, bias))
+
+
+def plain_matmul(node: Node, src: Tensor, wei: Tensor, bias: Tensor | None) -> Tensor:
+    if not src.is_floating_point() and not wei.is_floating_point():
+        sums = torch.matmul(src.long(), wei.long())
+        return sums if bias is None else torch.add(*alike(node, sums, bias))
     torch.set_float32_matmul_precision(MATMUL_PRECISION.get(node.attrs["fpmath"], "highest"))
     if bias is None:
         return torch.matmul(*alike(node, src, wei))
@@ -47,6 +61,9 @@ def lp_norm(x: Tensor, alg: str, axes: tuple[int, ...], p: float, eps: float) ->
 def reduce(node: Node, src: Tensor) -> Tensor:
     alg, axes = node.attrs["alg"], node.attrs["axes"]
     x = alike(node, src)[0] if alg in ("sum", "max", "min") else floating(node, src)
+    if alg in ("sum", "mean") and not src.is_floating_point():
+        sums = src.sum(axes, keepdim=True) if axes else src
+        return sums if alg == "sum" else sums / math.prod(src.shape[axis] for axis in axes)
     if not axes:
         # To PyTorch, no axes means all of them.
         return reduce_over(node, x.unsqueeze(0), (0,)).squeeze(0)
@@ -98,6 +115,8 @@ OPS: dict[str, Callable[..., Tensor | dict[str, Tensor]]] = {
     "binary": binary,
     "select": select,
     "accumulate": accumulate,
+    "quantize": quantize,
+    "dequantize": dequantize,
     "reorder": lambda node, src: src,
     "reshape": lambda node, src: src.reshape(node.shape),
     "transpose": lambda node, src: src.permute(node.attrs["perm"]),
