@@ -68,6 +68,8 @@ void set_field(Contract& contract, const std::string& key, const std::string& va
     contract.promoted_after = static_cast<int64_t>(parse_at_least(value, 0));
   } else if (key == "fp8-overflow") {
     contract.fp8_overflow = parse_overflow(value);
+  } else if (key == "fp8-store") {
+    contract.fp8_through_f16 = is_second(value, "direct", "through-f16");
   } else if (key == "padding") {
     contract.padding_is_zeroed = is_second(value, "free", "zero");
   } else if (key == "store") {
@@ -115,7 +117,8 @@ Settings Contract::settings() const {
       {"promote", std::to_string(promoted_after)},
       {"store", store_is_faithful ? "faithful" : "nearest"},
       {"fp8-overflow", std::string(overflow_names.at(static_cast<size_t>(fp8_overflow)))},
-      {"padding", padding_is_zeroed ? "zero" : "free"},
+      {"fp8-store", fp8_through_f16 ? "through-f16" : "direct"},
+{"padding", padding_is_zeroed ? "zero" : "free"},
       {"subnormals", may_flush_subnormals ? "any" : "kept"},
       {"copy-flush", copies_flush_bf16 ? "bf16" : "none"},
       {"nonfinite", propagates_nonfinite ? "propagated" : "any"},

@@ -31,7 +31,7 @@ struct Tensor {
 
   bool has_own_values() const { return !fill.empty() || !file.empty(); }
   int64_t count() const { return element_count(dims); }
-  size_t bytes() const { return layout.span(dims) * info(dtype).bytes; }
+  size_t bytes() const { return storage_bytes(dtype, layout.span(dims)); }
   bool operator==(const Tensor&) const = default;
 };
 

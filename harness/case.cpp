@@ -11,6 +11,7 @@
 #include "harness/fill/catalog.hpp"
 #include "harness/fill/targets.hpp"
 #include "harness/judge/direct.hpp"
+#include "reference/coding.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -22,9 +23,19 @@ constexpr std::array<std::string_view, 5> property_names{
 // The node whose op decides the standard fills: the first that computes anything, or else the
 // first.
 const Node& leading_node(const Graph& graph) {
-  const auto found = std::ranges::find_if(
-      graph.nodes, [&](const Node& node) { return !op_of(node).is_exact(graph, node); });
+  const auto found = std::ranges::find_if_not(
+      graph.nodes, [&](const Node& node) { return only_presents(graph, node); });
   return found == graph.nodes.end() ? graph.nodes.front() : *found;
+}
+
+// Whether a fill can reach the node's operands: as they are, or through their codes.
+bool reads_inputs(const Graph& graph, const Node& node) {
+  
+  return std::ranges::all_of(node.inputs, [&](const Port& port) {
+    const Coding coding = coding_of(graph, node, port.role);
+    const bool is_reached = coding.scale || coding.zero_point || has_parameters(node);
+    return graph.tensors[is_reached ? coding.codes : port.tensor].kind == TensorKind::input;
+  });
 }
 
 std::vector<std::string> standard_fills(const Graph& graph) {
@@ -33,10 +44,7 @@ std::vector<std::string> standard_fills(const Graph& graph) {
   });
   if (is_all_given) return {"balanced"};
   const Node& node = leading_node(graph);
-  const bool reads_inputs = std::ranges::all_of(node.inputs, [&](const Port& port) {
-    return graph.tensors[port.tensor].kind == TensorKind::input;
-  });
-  if (has_direct_limits(graph) && reads_inputs) return op_of(node).standard_fills(graph, node);
+  if (has_direct_limits(graph) && reads_inputs(graph, node)) return op_of(node).standard_fills(graph, node);
   std::vector<std::string> fills{"balanced", "near-overflow", std::string(nodes_fill)};
   if (Targets(graph).can_saturate()) fills.emplace(fills.begin() + 2, "saturating");
   return fills;

@@ -15,8 +15,9 @@ constexpr size_t max_operands = 3;
 void cross_edge(DType dtype, const Contract& contract, Estimates in, int64_t count,
                 EstimateStrip& out) {
   const Grid grid(dtype);
-  // Rounding to nearest through f32 may cost a little over half a gap.
-  const double gaps = contract.store_is_faithful ? 1 : dtype == DType::f32 ? 0.5 : 0.5 + 0x1p-12;
+  // Rounding to nearest through a wider type may cost a little over half a gap.
+  const double twice = dtype == DType::f32 ? 0 : is_fp8(dtype) ? 0x1p-8 : 0x1p-12;
+  const double gaps = contract.store_is_faithful || dtype == DType::e8m0 ? 1 : 0.5 + twice;
   const double flushed = contract.may_flush(dtype) ? f32_min_normal : 0;
   simd_for(count, [=, &out](int64_t i) {
     const double value = in.value[i];
@@ -43,6 +44,12 @@ void inherit_doubt(Estimates operand, bool nonfinite_is_free, int64_t count, Est
 
 }  // namespace
 
+View stretched_in_order(const View& view, const Dims& dims, const Dims& order) {
+  Dims full_rank = view.dims;
+  full_rank.insert(full_rank.begin(), dims.size() - view.dims.size(), 1);
+  return view.broadcast(full_rank).permuted(order).stretched(permute(dims, order)).coalesced();
+}
+
 void load_estimates(const View& view, bool may_flush, int64_t first, int64_t count,
                     EstimateStrip& out) {
   view.read(first, count, out.value.data());
@@ -64,15 +71,12 @@ void PointwiseOp::evaluate(const Context& context, const Node& node,
   const std::array<const Node*, 1> alone{&node};
   Epilogue epilogue(context, std::nullopt, alone);
   epilogue.tap(node.dst(), sinks.front());
-  const Tensor& dst = context.graph.dst(node);
-  epilogue.open(memory_order(dst.dims, dst.layout.strides));
-  parallel_pieces(dst.count(), strip_length,
-                  [&](int64_t first, int64_t count) { epilogue.take(first, count, {}); });
+  epilogue.run();
 }
 
 Epilogue::Epilogue(const Context& context, std::optional<TensorId> source,
                    std::span<const Node* const> nodes)
-    : context_(context), dims_(context.graph.dst(*nodes.front()).dims) {
+    : context_(context), dims_(context.graph.dst(*nodes.back()).dims) {
   if (source) slots_.push_back({*source});
   for (const Node* node : nodes) {
     const auto& op = dynamic_cast<const PointwiseOp&>(op_of(*node));
@@ -99,10 +103,16 @@ size_t Epilogue::slot_of(TensorId tensor) const {
 
 void Epilogue::tap(TensorId tensor, Sink* sink) { slots_.at(slot_of(tensor)).tap = sink; }
 
+void Epilogue::run() {
+  const Tensor& dst = context_.graph.tensors[slots_.back().tensor];
+  open(memory_order(dst.dims, dst.layout.strides));
+  parallel_pieces(dst.count(), strip_length, [&](int64_t first, int64_t count) { take(first, count, {}); });
+}
+
 void Epilogue::open(const Dims& order) {
   for (Slot& slot : slots_) {
     if (slot.loaded) {
-      slot.loaded = context_.views[slot.tensor].broadcast(dims_).permuted(order).coalesced();
+      slot.loaded = stretched_in_order(context_.views[slot.tensor], dims_, order);
     }
     if (slot.tap != nullptr) slot.tap->open(order);
   }

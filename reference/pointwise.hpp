@@ -17,6 +17,9 @@ inline double f32_rounding(double value) {
   return static_cast<float>(value) == value ? 0 : f32_unit * std::abs(value);
 }
 
+// `view` with each element repeated to fill `dims`, and walked with the axes in `order`.
+View stretched_in_order(const View& view, const Dims& dims, const Dims& order);
+
 // Stored values are exact, but a subnormal that may be read as zero is uncertain by its own size.
 void load_estimates(const View& view, bool may_flush, int64_t first, int64_t count,
                     EstimateStrip& out);
@@ -42,8 +45,8 @@ inline bool is_pointwise(const Node& node) {
   return dynamic_cast<const PointwiseOp*>(&op_of(node)) != nullptr;
 }
 
-// Carries a tensor's estimates on through pointwise nodes of its shape, widening the bounds by what
-// each node and each edge between them may add.
+// Carries a tensor's estimates on through pointwise nodes, widening the bounds by what each node and
+// each edge between them may add. Every node is evaluated in the shape of the last.
 class Epilogue : public Sink {
  public:
   // Without a `source`, the nodes read views alone and take() ignores its estimates.
@@ -52,6 +55,9 @@ class Epilogue : public Sink {
 
   // Sends the estimates of the source or of a node's result to `sink` as well.
   void tap(TensorId tensor, Sink* sink);
+
+  // Without a source: evaluates every element.
+  void run();
 
   void open(const Dims& order) override;
   void take(int64_t first, int64_t count, Estimates estimates) override;

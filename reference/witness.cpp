@@ -45,4 +45,17 @@ std::pair<int64_t, int64_t> pair_places(int64_t count, int64_t choice, Random ra
   return {first, (first + 1 + random.below(count - 1, 3 * choice + 2)) % count};
 }
 
+std::vector<std::pair<int64_t, int64_t>> witness_places(int64_t count, Random random) {
+  std::vector<std::pair<int64_t, int64_t>> places;
+  for (int64_t choice = 0; choice < 8 && count >= 3 && choice <= count / 8; ++choice) {
+    const auto pair = pair_places(count, choice, random);
+    const auto overlaps = [&](const auto& other) {
+      return pair.first == other.first || pair.first == other.second ||
+             pair.second == other.first || pair.second == other.second;
+    };
+    if (std::none_of(places.begin(), places.end(), overlaps)) places.push_back(pair);
+  }
+  return places;
+}
+
 }  // namespace ulpgate

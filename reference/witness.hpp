@@ -1,6 +1,7 @@
 #pragma once
 
 #include <utility>
+#include <vector>
 
 #include "reference/recipe.hpp"
 
@@ -27,5 +28,8 @@ Recipe single_term_recipe(const Dims& axes, int64_t terms, int bits, int low, in
 // Two different places out of `count`, which is at least 2. Every fourth choice is the two ends, so
 // that the pair is held for the whole sum.
 std::pair<int64_t, int64_t> pair_places(int64_t count, int64_t choice, Random random);
+
+// Up to eight such pairs that share no place; none if `count` is below 3.
+std::vector<std::pair<int64_t, int64_t>> witness_places(int64_t count, Random random);
 
 }  // namespace ulpgate

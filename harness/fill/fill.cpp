@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "core/parallel.hpp"
 #include "harness/files/tensor_file.hpp"
 #include "harness/fill/catalog.hpp"
 #include "harness/fill/paint.hpp"
 #include "harness/fill/specials.hpp"
 #include "harness/fill/targets.hpp"
 #include "reference/axis_trace.hpp"
+#include "reference/coded_fill.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -38,6 +40,12 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
   const bool overflows = fill == "near-overflow";
   if (overflows || fill == "balanced" || fill == "saturating") targets.emplace(graph);
 
+  // An op may fit its fill to a constant that a later node reads.
+  for (TensorId id = 0; id < recipes.size(); ++id) {
+    const Tensor& tensor = graph.tensors[id];
+    if (tensor.fill.empty()) continue;
+    recipes[id].pattern = general_pattern(Spec::parse(tensor.fill), tensor.dtype);
+  }
   for (const Node& node : graph.nodes) {
     // An extreme fill is meant for one node, and would only compound in the others.
     const bool follows = is_pointwise(node) && &node != &graph.nodes.front();
@@ -51,7 +59,7 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
                         : is_mild               ? Spec{"normal"}
                                                 : test.fill;
       // Tiny values must still show in the narrowest type that they pass through.
-      const bool is_narrow = spec.name == "tiny" && info(tensor.dtype).is_float && has_f16(graph);
+      const bool is_narrow = spec.name == "tiny" && is_wide_float(tensor.dtype) && has_f16(graph);
       recipes[id] = {.pattern = general_pattern(spec, is_narrow ? DType::f16 : tensor.dtype),
                      .is_free = !tensor.has_own_values()};
       if (spec.name == "specials") add_specials(graph, node, i, draw, recipes[id]);
@@ -77,6 +85,29 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
   return recipes;
 }
 
+void draw_values(const Recipe& recipe, Random stream, int64_t draw, const View& view) {
+  paint(recipe.pattern, stream, draw, view);
+  if (recipe.patch) recipe.patch(view, stream.fork("patch"));
+}
+
+// The values are drawn in f32, since the tensor's type may hold only their sums with `added`.
+void draw_sums(const Recipe& recipe, Random stream, int64_t draw, const Tensor& tensor, const View& added, const View& view) {
+  const TensorData drawn(tensor, DType::f32);
+  draw_values(recipe, stream, draw, drawn.view());
+  const Dims order = memory_order(view.dims, view.strides);
+  const View from = drawn.view().permuted(order).coalesced();
+  const View offsets = stretched_in_order(added, view.dims, order);
+  const View to = view.permuted(order).coalesced();
+  parallel_pieces(view.count(), strip_length, [&](int64_t first, int64_t count) {
+    StripOf<double> sums;
+    StripOf<double> others;
+    from.read(first, count, sums.data());
+    offsets.read(first, count, others.data());
+    simd_for(count, [&](int64_t i) { sums[i] += others[i]; });
+    to.write(first, count, sums.data());
+  });
+}
+
 }  // namespace
 
 Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, MemoryNeeds needs) {
@@ -85,7 +116,9 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
   const Random random = Random{test.seed}.fork(draw);
   Inputs inputs{Values(graph.tensors.size()), std::vector<AxisSet>(graph.tensors.size())};
   const std::vector<Recipe> recipes = plan_recipes(test, contract, random, draw);
-  for (const TensorId id : graph.of_kind(TensorKind::input)) {
+  std::vector<TensorId> ids = graph.of_kind(TensorKind::input);
+  std::ranges::stable_partition(ids, [&](TensorId id) { return !recipes[id].added; });
+  for (const TensorId id : ids) {
     const Tensor& tensor = graph.tensors[id];
     inputs.values[id] = std::make_shared<TensorData>(tensor, needs);
     const View& view = inputs.values[id]->view();
@@ -96,11 +129,15 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
     const Pattern& pattern = recipes[id].pattern;
     const auto& patch = recipes[id].patch;
     const Random stream = random.fork(tensor.name);
-    paint(pattern, stream, draw, view);
-    if (patch) patch(view, stream.fork("patch"));
+    const auto& added = recipes[id].added;
+    if (added) {
+      draw_sums(recipes[id], stream, draw, tensor, inputs.values[*added]->view(), view);
+    } else {
+      draw_values(recipes[id], stream, draw, view);
+    }
 
     const bool is_constant = pattern.draw == Draw::zero && !pattern.random_sign;
-    if (!patch) inputs.repeats[id] = is_constant ? ~AxisSet{0} : pattern.shared;
+    if (!patch && !added) inputs.repeats[id] = is_constant ? ~AxisSet{0} : pattern.shared;
     inputs.is_random |= patch || !(is_constant || pattern.draw == Draw::index);
     inputs.draws_wanted = std::max(inputs.draws_wanted, recipes[id].draws);
     const bool is_scattered = pattern.draw == Draw::scattered || pattern.draw == Draw::swept;
@@ -109,9 +146,14 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
           std::max(inputs.draws_wanted, ceil_div(scattered_samples, tensor.count()));
     }
     if (pattern.draw == Draw::every_value) {
-      inputs.draws_wanted = std::max(inputs.draws_wanted, ceil_div(1 << 16, tensor.count()));
+      inputs.draws_wanted = std::max(inputs.draws_wanted, ceil_div(every_value_count(tensor.dtype), tensor.count()));
       inputs.must_draw_all = true;
     }
+  }
+  for (const TensorId id : ids) {
+    if (!recipes[id].derive) continue;
+    recipes[id].derive(views_of(inputs.values));
+    inputs.repeats[id] = 0;
   }
   return inputs;
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/fill/catalog.hpp"
+
+#include "reference/coding.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -14,7 +15,7 @@ constexpr double past_f16 = 1e5;
 // Most rows of scores with this spread hold one above 88, where f32's exp overflows.
 constexpr double past_exp = 64;
 
-bool joins_two(const Node& node) { return is_pointwise(node) && node.inputs.size() == 2; }
+bool joins_two(const Node& node) { return is_pointwise(node) && node.inputs.size() == 2 && !has_parameters(node); }
 
 }  // namespace
 
@@ -25,7 +26,8 @@ Targets::Targets(const Graph& graph)
   for (const Node& node : graph.nodes) {
     const Node*& source = scalable[node.dst()];
     for (const Port& port : node.inputs) {
-      const Tensor& tensor = graph.tensors[port.tensor];
+      const Coding coding = coding_of(graph, node, port.role);
+      const Tensor& tensor = graph.tensors[coding.scale ? coding.codes : port.tensor];
       const bool is_free = tensor.kind == TensorKind::input && !tensor.has_own_values();
       if (is_free && op_of(node).can_be_steered()) source = &node;
       if (source == nullptr && port.role != "cond") source = scalable[port.tensor];
@@ -45,7 +47,7 @@ double Targets::balanced(const FillPlan& plan) const {
   const Tensor& factor = graph_.tensors[other];
   if (factor.fill.empty() || !factor.file.empty()) return 1;
   // The reader's op knows what it makes of a result of 1.
-  plan.recipes[other].pattern = general_pattern(Spec::parse(factor.fill), factor.dtype);
+  
   const double gain = op_of(reader).plan_fill({graph_, reader, plan.contract, plan.recipes});
   return 1 / std::clamp(gain, 0x1p-8, 1.0);
 }

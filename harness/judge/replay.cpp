@@ -30,6 +30,26 @@ class Abreast {
   std::array<View, n> walks_;
 };
 
+// The chain saturates such a tensor but does not round it, as a fused kernel need not either. So
+// the replay's distance includes the rounding, and does not hang on a few ties.
+bool is_quantized(DType dtype) {
+  return info(dtype).bytes == 1 && dtype != DType::boolean && !info(dtype).has_infinity;
+}
+
+void saturate(const View& view, const DTypeInfo& type) {
+  const View walk = view.permuted(memory_order(view.dims, view.strides)).coalesced();
+  parallel_pieces(walk.count(), strip_length, [&](int64_t first, int64_t count) {
+    StripOf<double> x;
+    walk.read(first, count, x.data());
+    // An 8-bit float may give NaN instead, so nothing is owed.
+    simd_for(count, [&x, low = type.lowest, high = type.max, has_nan = type.has_nan](int64_t i) {
+      const double held = x[i] < low ? low : x[i] > high ? high : x[i];
+      x[i] = has_nan & (held != x[i]) ? not_a_number : held;
+    });
+    walk.write(first, count, x.data());
+  });
+}
+
 }  // namespace
 
 void Drift::merge(const Drift& other) {
@@ -59,7 +79,7 @@ void Replay::advance() {
   for (Track* track : {&chain_, &replay_}) {
     for (const Port& port : node.outputs) {
       const Tensor& tensor = graph_.tensors[port.tensor];
-      const bool is_widened = track == &chain_ && info(tensor.dtype).is_float;
+      const bool is_widened = track == &chain_ && (info(tensor.dtype).is_float || is_quantized(tensor.dtype));
       track->values[port.tensor] =
           std::make_shared<TensorData>(tensor, is_widened ? DType::f64 : tensor.dtype);
       track->views[port.tensor] = track->values[port.tensor]->view();
@@ -67,8 +87,10 @@ void Replay::advance() {
     const Context context{graph_, contract_, track->views, ErrorModel::typical};
     evaluate_into_views(context, node,
                         track == &replay_ ? std::optional(Random{next_}) : std::nullopt);
-    for (const Port& port : node.inputs) {
-      const bool is_inner = graph_.tensors[port.tensor].kind == TensorKind::inner;
+    if (const DType dtype = graph_.dst(node).dtype; track == &chain_ && is_quantized(dtype)) {
+      saturate(track->views[node.dst()], info(dtype));
+    }
+    for (const Port& port : node.inputs) { const bool is_inner = graph_.tensors[port.tensor].kind == TensorKind::inner;
       if (is_inner && consumers_[port.tensor].back() == next_) track->values[port.tensor].reset();
     }
   }
@@ -104,7 +126,7 @@ OutputResult Replay::judge(TensorId id, const View& got, const Drift& drift) con
   double bound = Drift::allowed_peak * own.replay_peak;
   if (own.samples < Drift::least_samples && own.replay_peak > 0)
     bound = larger(bound, own.signal_peak / 2);
-  if (info(tensor.dtype).is_float)
+  if (info(tensor.dtype).is_float || is_quantized(tensor.dtype))
     bound = larger(bound, 2 * Grid(tensor.dtype).gap(own.signal_peak));
 
   const Abreast<2> tensors({chain_.views[id], replay_.views[id]});

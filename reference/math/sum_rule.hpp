@@ -14,6 +14,7 @@ struct SumRule {
   double exact_span;   // How many grains the accumulator holds
   double underflow;    // The absolute error of an operation that underflows
   double max;
+  double promoted_after;  // The most terms that meet in the accumulator before f32 takes them over
 
   explicit SumRule(const Context& context)
       : unit(context.contract.unit()),
@@ -24,13 +25,20 @@ struct SumRule {
         chain_share(context.model == ErrorModel::typical ? 0.2 : 1),
         exact_span(1 / unit),
         underflow(context.contract.underflow_error()),
-        max(context.contract.accumulator_max()) {}
+        max(context.contract.accumulator_max()),
+ promoted_after(context.contract.promoted_after > 0 ? static_cast<double>(context.contract.promoted_after) : infinity) {}
+
+  // Integers are added in s32, exactly, unless some order leaves its range.
+  static bool fits_s32(double magnitude) { return magnitude < 0x1p31; }
 
   // Each addition errs by at most `addition` times a partial sum, which sum|term| bounds, and n
   // terms need n - 1 of them. One more step covers rounding each term, as when it is a product,
-  // and another the final truncation in a tensor core.
+  // and another the final truncation in a tensor core. With promotion, a term takes part in the
+  // additions of its own chunk alone, and the chunks are added in f32.
   double relative(double terms) const {
-    return (smaller(terms, chain) * chain_share + 1) * addition;
+    const double counted = smaller(terms, chain);
+    const double chunks = counted > promoted_after ? counted / promoted_after + 1 : 0;
+    return (smaller(counted, promoted_after) * chain_share + 1) * addition + chunks * 0x1p-23;
   }
 
   // Every partial sum is a multiple of the grain and at most sum|term|. If the accumulator holds

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "reference/coded_fill.hpp"
 #include "reference/groups.hpp"
 #include "reference/op.hpp"
 #include "reference/witness.hpp"
@@ -32,15 +33,7 @@ void set_recipe(const FillPlan& plan, std::string_view role, Recipe recipe) {
 // Each row of src holds the pair at one of a few pairs of places, where wei has two matching rows.
 void plan_witness(const FillPlan& plan, const Operand& src, const Operand& wei) {
   const Witness witness(plan.contract, src.dtype, src.depth);
-  std::vector<std::pair<int64_t, int64_t>> places;
-  for (int64_t choice = 0; choice < 8 && src.depth >= 3 && choice <= src.depth / 8; ++choice) {
-    const auto pair = pair_places(src.depth, choice, plan.random);
-    const auto overlaps = [&](const auto& other) {
-      return pair.first == other.first || pair.first == other.second ||
-             pair.second == other.first || pair.second == other.second;
-    };
-    if (std::none_of(places.begin(), places.end(), overlaps)) places.push_back(pair);
-  }
+  const auto places = witness_places(src.depth, plan.random);
   const auto place_pairs = [=](const View& view, Random random) {
     if (places.empty()) return;
     patch_groups(view, {src.depth_axis}, [&](const View& rows, int64_t row, int64_t first) {
@@ -81,6 +74,16 @@ void plan_single_term(const FillPlan& plan, const Operand& sparse, const Operand
   plan.set("bias", has_bias ? Pattern::normal(2) : Pattern::constant(0));
 }
 
+// Whether an operand is quantized or narrow, or the result is stored in a narrow type.
+bool is_coded(const Graph& graph, const Node& node) {
+  const auto is_narrow = [&](std::string_view role) {
+    const Coding coding = coding_of(graph, node, role);
+    return coding.scale || coding.zero_point || !is_wide_float(graph.input(node, role).dtype);
+  };
+  return is_narrow("src") || is_narrow("wei") || !is_wide_float(graph.dst(node).dtype) ||
+         graph.nodes.back().op == "quantize";
+}
+
 // Scales the weights, and then src if they run out of range, for the result to reach the target.
 void steer(const FillPlan& plan, const Operand& src, const Operand& wei) {
   const double root = std::sqrt(static_cast<double>(src.depth));
@@ -101,7 +104,32 @@ void steer(const FillPlan& plan, const Operand& src, const Operand& wei) {
 
 }  // namespace
 
+std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
+  const bool has_bias = node.input("bias").has_value();
+  std::vector<std::string> fills{"witness", "single-src", "single-wei"};
+  if (has_bias) fills.emplace_back("single-bias");
+  if (!is_coded(graph, node)) {
+    fills.insert(fills.end(), {"uniform", "specials"});
+    // In the other types, the single terms reach as far as a sum can.
+    if (has_f16(graph) || graph.nodes.size() > 1) fills.emplace_back("near-overflow");
+    if (has_f16(graph)) fills.emplace_back("tiny");
+    if (!is_wide_float(graph.dst(graph.nodes.back()).dtype)) fills.emplace_back("in-range");
+    return fills;
+  }
+  fills.insert(fills.end(), {"in-range", "one-signed"});
+  const Coding src = coding_of(graph, node, "src");
+  const Coding wei = coding_of(graph, node, "wei");
+  const DTypeInfo& src_type = info(graph.tensors[src.codes].dtype);
+  // A float kernel may add up all of src to take out the zero points, which hides a lone term.
+  if (wei.zero_point && src_type.is_float) std::erase(fills, "single-wei");
+  if (src_type.has_nan || info(graph.tensors[wei.codes].dtype).has_nan) fills.emplace_back("specials");
+  return fills;
+}
+
 double plan_matmul_fill(const FillPlan& plan) {
+  if (is_coded(plan.graph, plan.node) || plan.fill == "in-range" || plan.fill == "one-signed") {
+    return plan_coded_matmul_fill(plan);
+  }
   const Operand src(plan, "src");
   const Operand wei(plan, "wei");
   if (plan.fill == "witness") plan_witness(plan, src, wei);

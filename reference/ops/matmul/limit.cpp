@@ -1,5 +1,8 @@
 #include "reference/ops/matmul/limit.hpp"
 
+#include "reference/coding.hpp"
+#include "reference/pointwise.hpp"
+
 namespace ulpgate {
 namespace {
 
@@ -8,31 +11,52 @@ constexpr double least_evenness = 0.4;
 
 }  // namespace
 
-MatmulLimit::MatmulLimit(const Context& context, const Vectors& a, const Vectors& b, Tile& tile)
+MatmulTerms::MatmulTerms(const Context& context, const Node& node) {
+  const Graph& graph = context.graph;
+  const auto is_float = [&](TensorId id) { return info(graph.tensors[id].dtype).is_float; };
+  are_integers = !is_float(*node.input("src")) && !is_float(*node.input("wei"));
+  const bool has_float_codes = is_float(coding_of(graph, node, "src").codes) ||
+                               is_float(coding_of(graph, node, "wei").codes);
+  const auto side_of = [&](std::string_view role) {
+    Side side{context.doubt_of(*node.input(role)), context.contract.operand_range};
+    // Between integers, zero points are taken out exactly.
+    if (!has_float_codes) side.doubt = {side.doubt.relative, side.doubt.absolute};
+    const bool is_edge = context.views[*node.input(role)].dtype != graph.input(node, role).dtype;
+    if (is_edge && graph.input(node, role).dtype == DType::f16) side.range = DType::f16;
+    return side;
+  };
+  a = side_of("src");
+  b = side_of("wei");
+}
+
+MatmulLimit::MatmulLimit(const Context& context, const MatmulTerms& terms, const Vectors& a, const Vectors& b, Tile& tile)
     : contract_(context.contract),
+      terms_(terms),
       rule_(context),
       is_typical_(context.model == ErrorModel::typical),
       depth_(static_cast<double>(a.depth)),
       columns_(b.count),
       tile_(tile) {
-  find_traits(tile.rows, a, of_rows_);
-  find_traits(tile.columns, b, of_columns_);
-  if (!is_typical_ && needs_magnitudes(a.count)) tile.measure_magnitudes();
+  find_traits(tile.rows, a, terms.a, of_rows_);
+  find_traits(tile.columns, b, terms.b, of_columns_);
+  if (!is_typical_ && !terms.are_integers && needs_magnitudes(a.count)) tile.measure_magnitudes();
 }
 
-void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& vectors,
-                              Traits& traits) const {
-  const bool is_f16_range = contract_.operand_range == DType::f16;
+void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& vectors, const MatmulTerms::Side& side, Traits& traits) const {
+  const bool is_f16_range = side.range == DType::f16;
+  const bool may_cut = contract_.operand_bits < 24 && !terms_.are_integers;
   const double flushed = contract_.may_flush(vectors.dtype) ? info(vectors.dtype).min_normal : 0;
   const double finest = is_f16_range ? 0x1p-24 : flushed;
   const double cut = std::ldexp(2, -contract_.operand_bits);
-  const double max = info(contract_.operand_range).max;
+  const double max = info(side.range).max;
   for (int64_t i = 0; i < vectors.count; ++i) {
     const Summary s = summaries[i];
     traits.norm[i] = std::sqrt(s.squares);
     traits.is_uneven[i] = s.magnitude * s.magnitude < least_evenness * depth_ * s.squares ? 1 : 0;
-    traits.cut[i] = contract_.operand_bits < 24 && s.precision() > contract_.operand_bits ? cut : 0;
-    traits.loss[i] = s.largest > max ? infinity : s.grain < finest ? finest : 0;
+    // A value that was rounded as it was decoded may have had any number of bits.
+    const bool is_long = side.doubt.relative > 0 || s.precision() > contract_.operand_bits;
+    traits.cut[i] = (may_cut && is_long ? cut : 0) + side.doubt.relative;
+    traits.loss[i] = side.doubt.absolute + (s.largest > max ? infinity : s.grain < finest ? finest : 0);
   }
 }
 
@@ -68,7 +92,7 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
                          is_uneven = of_rows_.is_uneven[row], a_cut = of_rows_.cut[row],
                          a_loss = of_rows_.loss[row], sums = tile_.sums(row),
                          measured = tile_.magnitudes(row), is_typical = is_typical_,
-                         per_root_depth = 1 / std::sqrt(depth_)](int64_t j) {
+                         per_root_depth = 1 / std::sqrt(depth_), a_doubt = terms_.a.doubt, b_doubt = terms_.b.doubt, depth = depth_](int64_t j) {
     const double sum = sums[j];
     const bool is_plain = is_finite(sum);
     const double products = smaller(a.nonzero, b.nonzero[j]);
@@ -90,8 +114,14 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
     const double weight = (is_typical & is_plain) ? smaller(magnitude, wander) : magnitude;
     const double bias_size = is_finite(bias[j]) ? std::abs(bias[j]) : 0;
     const double start_size = is_finite(start[j]) ? std::abs(start[j]) : 0;
-    const double extra = bias_size + start_size;
-    const double terms = products + (bias_size > 0 ? 1 : 0) + (start_size > 0 ? 1 : 0);
+    // An offset that stays in one operand meets every value of the other, going in and coming out.
+    const double offsets = 2 * (b_doubt.offset * a.magnitude + a_doubt.offset * b.magnitude[j]) +
+                           4 * depth * a_doubt.offset * b_doubt.offset;
+    const double met = a_doubt.offset > 0 ? (b_doubt.offset > 0 ? depth : b.nonzero[j]) : a.nonzero;
+    const double extra = bias_size + start_size + offsets;
+    const double terms = (offsets > 0 ? met + 2 : products) + (bias_size > 0 ? 1 : 0) + (start_size > 0 ? 1 : 0);
+    const double offset_grain = smaller(a.grain, a_doubt.offset_grain) * smaller(b.grain[j], b_doubt.offset_grain);
+    grain = offsets > 0 ? smaller(grain, offset_grain) : grain;
     grain = smaller(grain, smaller(grain_of(bias_size), grain_of(start_size)));
 
     const bool is_exact = rule.is_exact(magnitude + extra, grain) & (cut == 0);
@@ -108,7 +138,22 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
     out.bound[j] = settle_nonfinite(
         value, may_turn_nan ? infinity : rule.unless_overflow(bound, magnitude + extra));
   };
-  simd_for(columns_, estimate);
+  if (!terms_.are_integers) return simd_for(columns_, estimate);
+  estimate_integers(row, bias, start, out);
+}
+
+// The sum is exact unless it may leave s32. It may be converted to f32 before the bias is added,
+// and so may the bias and the old value.
+void MatmulLimit::estimate_integers(int64_t row, const double* bias, const double* start, EstimateStrip& out) const {
+  simd_for(columns_, [=, &out, &b = tile_.columns, &of_b = of_columns_, a = tile_.rows[row], norm = of_rows_.norm[row], sums = tile_.sums(row)](int64_t j) { const double peak_bound = smaller(a.magnitude * b.largest[j], a.largest * b.magnitude[j]);
+    const double value = sums[j] + bias[j];
+    const double converted = bias[j] == 0 ? 0 : f32_rounding(sums[j]) + f32_rounding(bias[j]);
+    const double reordered = start[j] == 0 ? 0 : f32_rounding(sums[j] + start[j]);
+    out.value[j] = value;
+    const bool fits = SumRule::fits_s32(smaller(peak_bound, norm * of_b.norm[j]));
+    const double bound = is_finite(value + start[j]) ? converted + reordered : 0;
+    out.bound[j] = settle_nonfinite(value, fits ? bound : infinity);
+  });
 }
 
 }  // namespace ulpgate

@@ -5,6 +5,20 @@
 
 namespace ulpgate {
 
+// What the limit needs to know of a matmul's operands, beyond their values.
+struct MatmulTerms {
+  struct Side {
+    Doubt doubt;
+    DType range;  // The narrowest that it may pass through
+  };
+
+  Side a;
+  Side b;
+  bool are_integers;  // Then they are added in s32
+
+  MatmulTerms(const Context& context, const Node& node);
+};
+
 // Turns a tile of products into estimates.
 //
 // The limit is the sum rule's, and needs sum|a * b|. A second GEMM would double the cost, so it is
@@ -13,7 +27,7 @@ namespace ulpgate {
 class MatmulLimit {
  public:
   // Measures the tile's magnitudes if any element needs them.
-  MatmulLimit(const Context& context, const Vectors& a, const Vectors& b, Tile& tile);
+  MatmulLimit(const Context& context, const MatmulTerms& terms, const Vectors& a, const Vectors& b, Tile& tile);
 
   // `bias` is added. `start` is not, but may have been in the accumulator all along.
   void estimate_row(int64_t row, const double* bias, const double* start, EstimateStrip& out) const;
@@ -27,11 +41,13 @@ class MatmulLimit {
     StripOf<double> loss;  // The absolute error of its smallest values as operands
   };
 
-  void find_traits(const ColumnSummaries& summaries, const Vectors& vectors, Traits& traits) const;
+  void find_traits(const ColumnSummaries& summaries, const Vectors& vectors, const MatmulTerms::Side& side, Traits& traits) const;
+void estimate_integers(int64_t row, const double* bias, const double* start, EstimateStrip& out) const;
   bool needs_magnitudes(int64_t rows) const;
 
   const Contract& contract_;
-  SumRule rule_;
+  const MatmulTerms& terms_;
+ SumRule rule_;
   bool is_typical_;
   double depth_;
   int64_t columns_;

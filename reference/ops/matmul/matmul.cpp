@@ -72,13 +72,15 @@ class Product {
         dims_(context.graph.dst(node).dims),
         a_(context.view(node, "src"), batch_of(dims_)),
         b_(transposed(context.view(node, "wei")), batch_of(dims_)),
-        order_(all_axes(dims_.size())) {
+        terms_(context, node),
+ order_(all_axes(dims_.size())) {
     // Tiles are wide and short, and are judged row by row. A narrow or column-major dst suits the
     // transposed product better.
     const Dims& strides = context.graph.dst(node).layout.strides;
     const bool is_column_major = strides.back() > strides.end()[-2] && a_.count() >= panel_columns;
     if (is_column_major || (b_.count() < panel_columns && a_.count() > b_.count())) {
       std::swap(a_, b_);
+ std::swap(terms_.a, terms_.b);
       order_ = last_two_swapped(dims_.size());
     }
     const auto framed = [&](const View& view) {
@@ -124,7 +126,7 @@ class Product {
     const Vectors a = a_.vectors(matrix, first_row, rows);
     const Vectors b = b_.vectors(matrix, first_column, columns);
     Tile tile(a, b);
-    const MatmulLimit limit(context_, a, b, tile);
+    const MatmulLimit limit(context_, terms_, a, b, tile);
     StripOf<double> bias;
     StripOf<double> start;
     std::fill_n(bias.data(), b.count, 0.0);
@@ -146,6 +148,7 @@ class Product {
   Dims dims_;
   Operand a_;
   Operand b_;
+ MatmulTerms terms_;
   Dims order_;
   std::optional<View> bias_;
   std::optional<View> start_;
@@ -174,7 +177,9 @@ class Matmul : public Op {
                       {"single-src", "one term per output, with a full mantissa in src"},
                       {"single-wei", "one term per output, with a full mantissa in wei"},
                       {"single-bias",
-                       "one term per output, and a bias of its size with a full mantissa"}}}) {}
+                       "one term per output, and a bias of its size with a full mantissa"},
+{"in-range", "dense values whose results span the range of a narrow dst"},
+{"one-signed", "large terms of one sign, so that partial sums grow fastest"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Dims& src = graph.input(node, "src").dims;
@@ -208,13 +213,10 @@ class Matmul : public Op {
     Product(context, node).send_to(*sinks[0]);
   }
 
+  bool takes_codes(std::string_view role) const override { return role != "bias"; }
+
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
-    std::vector<std::string> fills{"witness", "single-src", "single-wei", "uniform", "specials"};
-    if (node.input("bias")) fills.emplace(fills.begin() + 3, "single-bias");
-    // In the other types, the single terms reach as far as a sum can.
-    if (has_f16(graph) || graph.nodes.size() > 1) fills.emplace_back("near-overflow");
-    if (has_f16(graph)) fills.emplace_back("tiny");
-    return fills;
+    return matmul_fills(graph, node);
   }
 
   double plan_fill(const FillPlan& plan) const override { return plan_matmul_fill(plan); }

@@ -1,3 +1,7 @@
+#include "reference/ops/quantize/quantize.hpp"
+
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "core/float_math.hpp"
 #include "reference/pointwise.hpp"
@@ -38,7 +42,9 @@ class Affine : public PointwiseOp {
                      .inputs = {"src", "scale?", "zero_point?"},
                      .outputs = {"dst"},
                      .attrs = {{"host_scale", AttrSpec::Type::flag, "false"},
-                               {"host_zero_point", AttrSpec::Type::flag, "false"}}}) {}
+                               {"host_zero_point", AttrSpec::Type::flag, "false"}},
+ .fills = {{"in-range", "values that span the range of a narrow dst, and scales with a full mantissa"},
+ {"halfway", "scales that are powers of two, and results midway between two of dst's values"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Dims& dims = graph.input(node, "src").dims;
@@ -65,16 +71,15 @@ class Affine : public PointwiseOp {
     return axis;
   }
 
-  std::vector<std::string> standard_fills(const Graph& /*graph*/,
-                                          const Node& /*node*/) const override {
-    return {"normal"};
-  }
+  std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override { return conversion_fills(graph, node); }
 };
 
 class Dequantize : public Affine {
  public:
   Dequantize() : Affine("dequantize") {}
   bool decodes() const override { return true; }
+  Doubt decode(const Context& context, const Node& node) const override { return decode_operand(context, node); }
+  double plan_fill(const FillPlan& plan) const override { return plan_dequantize_fill(plan); }
 
   // With a zero point, x * s - z * s is as good a formula, and rounds both products.
   Formula formula(const Context& /*context*/, const Node& node) const override {
@@ -98,6 +103,7 @@ class Dequantize : public Affine {
 class Quantize : public Affine {
  public:
   Quantize() : Affine("quantize") {}
+  double plan_fill(const FillPlan& plan) const override { return plan_quantize_fill(plan); }
 
   // A division by a power of two is exact, even through its reciprocal. Libraries round before or
   // after they add the zero point, so where that is odd, a tie may go either way.

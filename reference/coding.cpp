@@ -1,0 +1,43 @@
+#include "reference/coding.hpp"
+
+#include "reference/op.hpp"
+
+namespace ulpgate {
+namespace {
+
+// Null for an input or a statistic.
+const Node* producer_of(const Graph& graph, const Node& reader, TensorId id) {
+  if (graph.tensors[id].kind == TensorKind::input) return nullptr;
+  for (const Node* node = &reader; node != graph.nodes.data();) {
+    if ((--node)->dst() == id) return node;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Coding Coding::of(const Node& conversion) {
+  return {conversion.input("src").value(), conversion.input("scale"),
+          conversion.input("zero_point")};
+}
+
+Coding coding_of(const Graph& graph, const Node& node, std::string_view role) {
+  Coding coding{node.input(role).value()};
+  const Node* source = producer_of(graph, node, coding.codes);
+  while (source != nullptr && source->op == "reorder") {
+    coding = Coding::of(*source);
+    source = producer_of(graph, *source, coding.codes);
+  }
+  return source != nullptr && source->op == "dequantize" ? Coding::of(*source) : coding;
+}
+
+bool has_parameters(const Node& node) {
+  return node.op.ends_with("quantize") && node.inputs.size() > 1;
+}
+
+bool only_presents(const Graph& graph, const Node& node) {
+  const Op& op = op_of(node);
+  return graph.dst(node).kind == TensorKind::inner && (op.is_exact(graph, node) || op.decodes());
+}
+
+}  // namespace ulpgate

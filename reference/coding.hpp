@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/graph.hpp"
+
+namespace ulpgate {
+
+// How an operand is stored: as codes, with the parameters that turn them into numbers, if any.
+struct Coding {
+  TensorId codes;
+  std::optional<TensorId> scale;
+  std::optional<TensorId> zero_point;
+
+  // The operands of a quantize or dequantize node.
+  static Coding of(const Node& conversion);
+};
+
+// Looks back from an input of `node`, through reorders, as far as a dequantize node.
+Coding coding_of(const Graph& graph, const Node& node, std::string_view role);
+
+// Whether the node is a conversion with a scale or a zero point.
+bool has_parameters(const Node& node);
+
+// Whether the node only moves or decodes an operand for a later one.
+bool only_presents(const Graph& graph, const Node& node);
+
+}  // namespace ulpgate

@@ -1,0 +1,97 @@
+#include <array>
+#include <bit>
+#include <cfloat>
+#include <mutex>
+
+#include "core/error.hpp"
+#include "core/float_math.hpp"
+#include "core/parallel.hpp"
+#include "reference/ops/quantize/quantize.hpp"
+#include "reference/pointwise.hpp"
+
+namespace ulpgate {
+namespace {
+
+// The largest of values that are not negative. As integers, they reduce in vectors.
+double largest_of(const double* values, int64_t count) {
+  int64_t most = 0;
+  run_widest([&] {
+    for (int64_t i = 0; i < count; ++i) most = std::max(most, std::bit_cast<int64_t>(values[i]));
+  });
+  return std::bit_cast<double>(most);
+}
+
+// Stores the values, and notes how far a kernel's own may lie from them.
+class Decoded : public Sink {
+ public:
+  Decoded(View into, DType declared) : into_(std::move(into)), grid_(declared) {}
+
+  void open(const Dims& order) override { into_ = into_.permuted(order).coalesced(); }
+
+  void take(int64_t first, int64_t count, Estimates estimates) override {
+    into_.write(first, count, estimates.value);
+    StripOf<double> rounded;  // The size of each value that the edge does not hold
+    simd_for(count, [&rounded, estimates, grid = grid_](int64_t i) {
+      const double value = estimates.value[i];
+      const bool fits = (grid.round(value) == value) & (std::abs(value) <= grid.max);
+      rounded[i] = (fits | !is_finite(value)) ? 0 : std::abs(value);
+    });
+    const double largest = largest_of(rounded.data(), count);
+    const double bound = largest_of(estimates.bound, count);
+    const std::lock_guard lock(mutex_);
+    largest_rounded = larger(largest_rounded, largest);
+    largest_bound = larger(largest_bound, bound);
+  }
+
+  double largest_rounded = 0;
+  double largest_bound = 0;
+
+ private:
+  View into_;
+  Grid grid_;
+  std::mutex mutex_;
+};
+
+// The largest magnitude of a parameter, and its finest grain.
+std::pair<double, double> extremes_of(const View& view) {
+  double largest = 0;
+  double grain = infinity;
+  const View walk = view.coalesced();
+  StripOf<double> values;
+  for (int64_t first = 0; first < walk.count(); first += strip_length) {
+    const int64_t count = std::min(strip_length, walk.count() - first);
+    walk.read(first, count, values.data());
+    for (int64_t i = 0; i < count; ++i) {
+      largest = larger(std::abs(values[i]), largest);
+      grain = smaller(grain_of(values[i]), grain);
+    }
+  }
+  return {largest, grain};
+}
+
+}  // namespace
+
+// The view's rounding to f32 and the kernel's, to the edge through f32, may point opposite ways.
+Doubt decode_operand(const Context& context, const Node& node) {
+  const DType declared = context.graph.dst(node).dtype;
+  Decoded decoded(context.views[node.dst()], declared);
+  const std::array<Sink*, 1> sinks{&decoded};
+  op_of(node).evaluate(context, node, sinks);
+  if (decoded.largest_rounded > FLT_MAX) throw Unsupported("a dequantized value overflows f32");
+
+  Doubt doubt{.absolute = decoded.largest_bound};
+  if (decoded.largest_rounded > 0) {
+    const double gaps = context.contract.store_is_faithful ? 1 : 0.5;
+    doubt.relative = 2 * f32_unit + (declared == DType::f32 ? 0 : gaps * Grid(declared).step);
+  }
+  if (node.input("zero_point")) {
+    const auto [largest, grain] = extremes_of(context.view(node, "zero_point"));
+    const auto [largest_scale, scale_grain] =
+        node.input("scale") ? extremes_of(context.view(node, "scale")) : std::pair(1.0, 1.0);
+    doubt.offset = largest * largest_scale;
+    doubt.offset_grain = grain * scale_grain;
+  }
+  return doubt;
+}
+
+}  // namespace ulpgate
