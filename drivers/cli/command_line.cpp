@@ -32,6 +32,14 @@ void declare_options(CLI::App& app, CommandLine& line) {
   app.add_option("--repro-dir", line.repro_directory,
                  "Where a blamed node's inputs are saved (default: ulpgate-repro)")
       ->option_text("DIR");
+  app.add_option("--dump", line.dump.directory,
+                 "Saves each failure's inputs, outputs and expected values")
+      ->option_text("DIR");
+  app.add_option_function<std::string>(
+         "--tensor-format",
+         [&](const std::string& name) { line.dump.format = parse_tensor_format(name); },
+         "Of the tensors that are saved (default: npy)")
+      ->option_text("npy|safetensors");
   app.add_flag("--shrink", line.shrinks,
                "Reduces each failure to the simplest case with its cause");
   app.add_flag("--list-backends", line.lists_backends,
@@ -95,7 +103,8 @@ std::string CommandLine::help() {
 WorkerOptions CommandLine::worker_options() const {
   return {.make_case = case_from_words,
           .repro_directory = repro_directory,
-          .timeout = std::chrono::duration<double>(timeout_seconds)};
+          .timeout = std::chrono::duration<double>(timeout_seconds),
+          .dump = dump};
 }
 
 double parse_seconds(std::string_view option, std::string text) {

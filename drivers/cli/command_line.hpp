@@ -12,6 +12,7 @@ namespace ulpgate {
 struct CommandLine {
   std::string json_path;
   std::string repro_directory = "ulpgate-repro";
+  DumpOptions dump;
   int jobs = 1;
   double timeout_seconds = 300;
   bool has_timeout = false;  // Whether --timeout was given

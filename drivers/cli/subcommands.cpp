@@ -10,12 +10,12 @@ namespace ulpgate {
 Subcommand hunt_command();
 Subcommand selftest_command();
 Subcommand probe_command();
+Subcommand export_command();
+Subcommand judge_command();
 
 const std::vector<Subcommand>& all_subcommands() {
   static const std::vector<Subcommand> subcommands{
-      hunt_command(),
-      selftest_command(),
-      probe_command(),
+      hunt_command(), selftest_command(), probe_command(), export_command(), judge_command(),
   };
   return subcommands;
 }

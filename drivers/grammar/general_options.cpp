@@ -10,6 +10,7 @@
 #include "core/contract.hpp"
 #include "core/error.hpp"
 #include "drivers/common/options.hpp"
+#include "harness/files/tensor_source.hpp"
 
 namespace ulpgate {
 namespace {
@@ -59,7 +60,9 @@ void add_load(GeneralValues& values, const std::string& text, Includers includer
   if (text.empty()) return values.loads.clear();
   const size_t equals = text.find('=');
   if (equals == std::string::npos) throw InputError("expected TENSOR=PATH, got '{}'", text);
-  values.loads[text.substr(0, equals)] = find_file(text.substr(equals + 1), includers);
+  const TensorSource source = TensorSource::parse(text.substr(equals + 1));
+  const FoundFile file = find_file(source.path, includers);
+  values.loads[text.substr(0, equals)] = {file.path + source.suffix, file.name + source.suffix};
 }
 
 void add_sweep(GeneralValues& values, const std::string& text, Includers /*unused*/) {
@@ -116,7 +119,8 @@ constexpr std::array<GeneralOption, 15> general_option_table{{
      set_required},
     {"contract", "key=value[:...]", "Changes the backend's contract (docs/verdict.md)",
      set_contracts},
-    {"load", "TENSOR=PATH", "Takes an input from a file; once for each input", add_load},
+    {"load", "TENSOR=PATH[:NAME]", "Takes an input from a .npy or safetensors file (docs/data.md)",
+     add_load},
     {"sweep", "K=FIRST..LAST[+STEP]", "Values for a variable in the shapes; once for each variable",
      add_sweep},
     {"match", "REGEX", "Keeps the problems whose options and descriptor match", set_match},

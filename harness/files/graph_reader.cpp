@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/text.hpp"
 #include "harness/files/graph_file.hpp"

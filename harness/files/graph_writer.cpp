@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 
 #include "core/text.hpp"
 #include "harness/files/graph_file.hpp"
 #include "harness/files/json_file.hpp"
+#include "harness/files/tensor_source.hpp"
+#include "harness/files/write_file.hpp"
 
 namespace ulpgate {
 namespace {
@@ -61,8 +60,9 @@ std::string input_entry(const Graph& graph, const Tensor& tensor, const fs::path
   add_storage(members, tensor);
   if (!tensor.fill.empty()) members.push_back(text_member("fill", tensor.fill));
   if (!tensor.file.empty()) {
-    members.push_back(
-        text_member("file", fs::proximate(fs::absolute(tensor.file), folder).string()));
+    const TensorSource source = TensorSource::parse(tensor.file);
+    members.push_back(text_member(
+        "file", fs::proximate(fs::absolute(source.path), folder).string() + source.suffix));
   }
   if (tensor.stored_in) {
     members.push_back(text_member("stored_in", graph.tensors[*tensor.stored_in].name));
@@ -116,10 +116,8 @@ void save_graph_file(const std::string& path, const Graph& graph) {
     std::ranges::sort(order_in_file);
     members.push_back(member("tensor_order", names_list(graph, order_in_file)));
   }
-  std::ofstream file(path, std::ios::binary);
-  file << "{\n  " << join(members, ",\n  ") << "\n}\n";
-  file.close();
-  if (!file) throw InputError("{}: cannot be written: {}", path, std::strerror(errno));
+  write_file(path,
+             [&](std::ostream& file) { file << "{\n  " << join(members, ",\n  ") << "\n}\n"; });
 }
 
 }  // namespace ulpgate

@@ -1,6 +1,7 @@
 #include "harness/files/json_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -114,12 +115,14 @@ std::string read_text(const std::string& path) {
 
 }  // namespace
 
-Json read_json_file(const std::string& path) {
-  TreeBuilder builder(read_text(path));
+Json read_json_file(const std::string& path) { return parse_json(read_text(path), path); }
+
+Json parse_json(std::string text, const std::string& name) {
+  TreeBuilder builder(std::move(text));
   try {
     return builder.parse();
   } catch (const InputError& error) {
-    throw InputError("{}:{}: {}", path, builder.line(), error.what());
+    throw InputError("{}:{}: {}", name, builder.line(), error.what());
   }
 }
 

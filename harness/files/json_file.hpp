@@ -42,6 +42,8 @@ struct Json {
 
 // Throws InputError, with file and line, for bad syntax, a repeated key or a passed limit.
 Json read_json_file(const std::string& path);
+// The same for a text, which errors call `name`.
+Json parse_json(std::string text, const std::string& name);
 
 // `text` as a JSON string.
 std::string json_string(const std::string& text);

@@ -5,17 +5,19 @@
 #include "core/dims.hpp"
 #include "core/view.hpp"
 
-// Tensors in NumPy's .npy format. bf16 is the type '<V2', as ml_dtypes writes it.
-// Each function throws InputError, naming the file.
+// Reads tensors from .npy and safetensors files. `source` is the text of a TensorSource. Each
+// function throws InputError, naming the file.
 namespace ulpgate {
 
-// Reads the header only. A file fits if its shape is `dims`, extents of 1 aside.
-void check_tensor_file(const std::string& path, const Dims& dims);
+// Reads the header only. A tensor fits if its shape is `dims`, extents of 1 aside.
+void check_tensor_file(const std::string& source, const Dims& dims);
 
-// Converts to the view's type.
-void load_tensor_file(const std::string& path, const View& into);
+struct Loaded {
+  int64_t changed = 0;  // Values that the view's type cannot hold
+  std::string note;     // What the user must be told about the conversion, if anything
+};
 
-// Keeps every bit.
-void save_tensor_file(const std::string& path, const View& from);
+// Rounds to the view's type. Of a file with many tensors, only the one is read.
+Loaded load_tensor_file(const std::string& source, const View& into);
 
 }  // namespace ulpgate

@@ -123,7 +123,8 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
     inputs.values[id] = std::make_shared<TensorData>(tensor, needs);
     const View& view = inputs.values[id]->view();
     if (!tensor.file.empty()) {
-      load_tensor_file(tensor.file, view);
+      const std::string note = load_tensor_file(tensor.file, view).note;
+      if (!note.empty()) inputs.notes.push_back(tensor.name + ": " + note);
       continue;
     }
     const Pattern& pattern = recipes[id].pattern;

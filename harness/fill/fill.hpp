@@ -17,6 +17,8 @@ struct Inputs {
   // How many draws it takes to show all that the fill has.
   int64_t draws_wanted = 1;
   bool must_draw_all = false;
+  // What loading a file did to its values.
+  std::vector<std::string> notes;
 };
 
 // A small case is run on several draws of its fill; `draw` counts them from 0.

@@ -5,8 +5,6 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "harness/files/graph_file.hpp"
-#include "harness/files/tensor_file.hpp"
 
 namespace ulpgate {
 namespace {
@@ -73,22 +71,6 @@ std::vector<size_t> narrow_failure(Program& program, const Terms& terms, const V
   narrower.trim(true);
   narrower.drop_singly();
   return narrower.failing;
-}
-
-std::string save_part(const std::filesystem::path& folder, const Part& part, const Values& inputs) {
-  std::filesystem::create_directories(folder);
-  Graph graph = part.graph;
-  for (const TensorId id : graph.of_kind(TensorKind::input)) {
-    Tensor& tensor = graph.tensors[id];
-    std::string stem = tensor.name.substr(0, 64);
-    std::ranges::replace_if(
-        stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-    tensor.file = folder / fmt::format("{}_{}.npy", id, stem);
-    save_tensor_file(tensor.file, inputs[id]->view());
-  }
-  std::string path = folder / "case.json";
-  save_graph_file(path, graph);
-  return path;
 }
 
 }  // namespace ulpgate

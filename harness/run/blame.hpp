@@ -1,7 +1,6 @@
 #pragma once
 
-#include <filesystem>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "harness/run/observe.hpp"
@@ -12,8 +11,5 @@ namespace ulpgate {
 // `values` holds every tensor of an op-by-op run. The part keeps the `suspect`, if there is one.
 std::vector<size_t> narrow_failure(Program& program, const Terms& terms, const Values& values,
                                    std::optional<size_t> suspect);
-
-// Writes a part as a graph file, with its inputs beside it, and returns the file's path.
-std::string save_part(const std::filesystem::path& folder, const Part& part, const Values& inputs);
 
 }  // namespace ulpgate

@@ -44,6 +44,7 @@ MemoryNeeds memory_needs(const Plugin& plugin) {
 
 Values run_kernel(Plugin::Plan& plan, const Graph& graph, Values inputs, MemoryNeeds needs,
                   const Values& old_outputs) {
+  if (plan.plugin().is_offline()) return plan.plugin().offline_kernel()(graph, inputs);
   Values values = std::move(inputs);
   const std::vector<TensorId> input_ids = graph.of_kind(TensorKind::input);
   const std::vector<TensorId> output_ids = graph.of_kind(TensorKind::output);

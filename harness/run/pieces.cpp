@@ -123,7 +123,7 @@ Result run_pieces(const Case& test, Plugin& plugin, const std::function<Result(c
       std::optional<Result> result = pieces.run({index});
       if (!result) continue;
       shown = std::move(result);
-      const OutputResult& output = shown->outputs.front();
+      const OutputResult output = shown->outputs.empty() ? OutputResult() : shown->outputs.front();
       rows.push_back({node.name, node.op, has_failed(), output.limit_ratio, output.max_ulp});
     } catch (const Unsupported&) {
       if (!runs_whole) throw;

@@ -152,6 +152,10 @@ Plugin::Plugin(const Spec& spec, CallWatcher watcher)
   }
 }
 
+// The hardware may well be a GPU, so no case is skipped for needing one.
+Plugin::Plugin(OfflineKernel kernel)
+    : info_{.name = "outputs", .on_gpu = true}, offline_(std::move(kernel)) {}
+
 Plugin::~Plugin() {
   if (table_.close != nullptr) call([&](Reply* /*reply*/) { table_.close(state_); });
 }

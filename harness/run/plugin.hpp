@@ -9,6 +9,7 @@
 #include "core/contract.hpp"
 #include "core/graph.hpp"
 #include "core/text.hpp"
+#include "harness/memory/tensor_data.hpp"
 #include "ulpgate/backend.h"
 
 namespace ulpgate {
@@ -37,6 +38,9 @@ struct Binding {
 // time counts towards a time-out, and only its crashes are blamed on it.
 using CallWatcher = std::function<void(bool inside)>;
 
+// Stands for hardware that is out of reach: returns the inputs of a graph with its outputs added.
+using OfflineKernel = std::function<Values(const Graph& graph, const Values& inputs)>;
+
 // An opened backend, seen through the C interface.
 class Plugin {
  public:
@@ -48,6 +52,7 @@ class Plugin {
     Plan(const Plan&) = delete;
     Plan& operator=(const Plan&) = delete;
 
+    const Plugin& plugin() const { return plugin_; }
     const std::string& implementation() const { return implementation_; }
     // One binding per tensor. Throws Unsupported or KernelError.
     void run(std::span<const Binding> bindings);
@@ -62,11 +67,15 @@ class Plugin {
 
   // `spec.name` is a bundled backend or a plugin's path. Throws InputError.
   Plugin(const Spec& spec, CallWatcher watcher);
+  explicit Plugin(OfflineKernel kernel);
   ~Plugin();
   Plugin(const Plugin&) = delete;
   Plugin& operator=(const Plugin&) = delete;
 
   const BackendInfo& info() const { return info_; }
+  // Such a backend has run whole graphs only, each once, on inputs that were fixed beforehand.
+  bool is_offline() const { return offline_ != nullptr; }
+  const OfflineKernel& offline_kernel() const { return offline_; }
   // Throws Unsupported or KernelError.
   std::unique_ptr<Plan> prepare(const Graph& graph) { return std::make_unique<Plan>(*this, graph); }
 
@@ -78,6 +87,7 @@ class Plugin {
   void* state_ = nullptr;
   CallWatcher watcher_;
   BackendInfo info_;
+  OfflineKernel offline_;
 };
 
 }  // namespace ulpgate

@@ -47,7 +47,7 @@ std::optional<Values> Program::run_whole(const Values& inputs) {
     if (whole_) return run_kernel(*whole_, graph_, inputs, needs());
   } catch (const Unsupported&) {
     // Some backends find out only when they run.
-    if (steps_.size() == 1) throw;
+    if (steps_.size() == 1 || plugin_.is_offline()) throw;
     whole_.reset();
   }
   return std::nullopt;
@@ -64,6 +64,8 @@ Values Program::run(const Values& inputs) {
 }
 
 Values Program::run_node(size_t node, Values& values) {
+  if (plugin_.is_offline())
+    throw Unsupported("this fill is judged node by node, and an export holds whole graphs");
   const Part& part = part_of(node);
   Values own = run_kernel(plan_of(node), part.graph, part.inputs_from(values), needs());
   for (const TensorId id : part.graph.of_kind(TensorKind::output))
@@ -72,9 +74,14 @@ Values Program::run_node(size_t node, Values& values) {
 }
 
 void Program::release_after(size_t node, Values& values) const {
-  for (const Port& port : graph_.nodes[node].inputs) {
-    const bool is_inner = graph_.tensors[port.tensor].kind == TensorKind::inner;
-    if (is_inner && consumers_[port.tensor].back() == node) values[port.tensor].reset();
+  ulpgate::release_after(graph_, consumers_, node, values);
+}
+
+void release_after(const Graph& graph, const std::vector<std::vector<size_t>>& consumers,
+                   size_t node, Values& values) {
+  for (const Port& port : graph.nodes[node].inputs) {
+    const bool is_inner = graph.tensors[port.tensor].kind == TensorKind::inner;
+    if (is_inner && consumers[port.tensor].back() == node) values[port.tensor].reset();
   }
 }
 

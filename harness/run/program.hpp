@@ -33,7 +33,6 @@ class Program {
   // Runs one node on the tensors in `values`, and adds its results there. Returns the values of its
   // part. Throws Unsupported if the backend cannot run it alone.
   Values run_node(size_t node, Values& values);
-  // Drops the inner tensors that no node after this one reads.
   void release_after(size_t node, Values& values) const;
 
  private:
@@ -51,5 +50,9 @@ class Program {
   std::unique_ptr<Plugin::Plan> whole_;
   std::vector<std::unique_ptr<Step>> steps_;
 };
+
+// Drops the inner tensors that no node after this one reads.
+void release_after(const Graph& graph, const std::vector<std::vector<size_t>>& consumers,
+                   size_t node, Values& values);
 
 }  // namespace ulpgate

@@ -104,6 +104,8 @@ class Checks {
   }
 
   std::string deterministic() const {
+    if (program_.plugin().is_offline())
+      throw Untestable("deterministic needs further runs on the same inputs");
     std::string fault;
     for (int run = 0; run < 3 && fault.empty(); ++run) fault = same_as(program_, "in another run");
     return fault;

@@ -5,10 +5,34 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "harness/fill/catalog.hpp"
+#include "harness/run/offline.hpp"
 #include "harness/run/pieces.hpp"
 #include "harness/run/trial.hpp"
 
 namespace ulpgate {
+
+namespace {
+
+Plugin open_plugin(const Spec& spec, const CallWatcher& watcher) {
+  if (spec.name == outputs_backend) return Plugin(exported_outputs(spec));
+  return {spec, watcher};
+}
+
+// As in benchdnn, a list of wanted kernels overrides the list of skipped ones.
+void check_kernel_is_chosen(const Case& test, const std::string& kernel) {
+  const auto is_in = [&](const std::vector<std::string>& parts) {
+    return std::ranges::any_of(
+        parts, [&](const std::string& part) { return kernel.find(part) != kernel.npos; });
+  };
+  if (test.wanted_kernels.empty()) {
+    if (is_in(test.skipped_kernels))
+      throw Unsupported("--skip-impl leaves out the kernel {}", kernel);
+  } else if (!is_in(test.wanted_kernels)) {
+    throw Unsupported("--impl does not name the kernel {}", kernel);
+  }
+}
+
+}  // namespace
 
 struct Runner::State {
   Spec spec;
@@ -19,7 +43,13 @@ struct Runner::State {
   std::optional<Program> program;
 
   State(const Spec& backend, RunOptions run_options)
-      : spec(backend), options(std::move(run_options)), plugin(backend, options.watcher) {}
+      : spec(backend),
+        options(std::move(run_options)),
+        plugin(open_plugin(backend, options.watcher)) {}
+  State(OfflineKernel kernel, RunOptions run_options)
+      : spec{std::string(outputs_backend)},
+        options(std::move(run_options)),
+        plugin(std::move(kernel)) {}
 
   Plugin& with_other_threads() {
     if (other_threads) return *other_threads;
@@ -36,24 +66,38 @@ struct Runner::State {
   }
 
   // Named for the case, so that a rerun overwrites its own files and no other's.
-  std::filesystem::path repro_folder(const Case& test) const {
-    if (!test.by_node) return {};
+  std::filesystem::path folder_in(const std::filesystem::path& directory, const Case& test) const {
+    if (directory.empty()) return {};
     Random hash =
         Random{test.seed}.fork(spec.text()).fork(test.fill.text()).fork(to_string(test.contract));
     hash = hash.fork(signature_of(test.graph));
     for (const Tensor& tensor : test.graph.tensors)
       hash = hash.fork(tensor.name).fork(tensor.fill).fork(tensor.file);
-    return options.repro_directory / fmt::format("{:012x}", hash.key >> 16);
+    for (const Tensor& tensor : test.graph.tensors) {
+      for (const Block& block : tensor.layout.blocks)
+        hash = hash.fork(block.axis).fork(block.extent);
+      if (tensor.stored_in) hash = hash.fork(*tensor.stored_in);
+    }
+    for (const Requirement& requirement : test.required) hash = hash.fork(requirement.text());
+    return directory / fmt::format("{:012x}", hash.key >> 16);
+  }
+
+  Program& prepared(const Graph& graph) {
+    if (!program || program->graph() != graph) program.emplace(plugin, graph);
+    return *program;
   }
 
   Result run_graph(const Case& test) {
-    if (!program || program->graph() != test.graph) program.emplace(plugin, test.graph);
-    return run_trial(test, *program,
-                     {[this]() -> Plugin& { return with_other_threads(); }, repro_folder(test),
-                      options.before_diagnosis});
+    return run_trial(test, prepared(test.graph),
+                     {[this]() -> Plugin& { return with_other_threads(); },
+                      folder_in(test.by_node ? options.repro_directory : "", test),
+                      folder_in(options.dump.directory, test), options.dump.format,
+                      options.before_diagnosis, options.least_rounds});
   }
 
   Result run_case(const Case& test) {
+    if (!test.skipped_kernels.empty() || !test.wanted_kernels.empty())
+      check_kernel_is_chosen(test, prepared(test.graph).implementation());
     if (test.fill.name != nodes_fill) return run_graph(test);
     return run_pieces(test, plugin, [this](const Case& piece) { return run_graph(piece); });
   }
@@ -64,6 +108,9 @@ Runner::Runner(const Spec& backend, RunOptions options) {
   set_thread_count(options.threads > 0 ? options.threads : thread_count());
   state_ = std::make_unique<State>(backend, std::move(options));
 }
+
+Runner::Runner(OfflineKernel kernel, RunOptions options)
+    : state_(std::make_unique<State>(std::move(kernel), std::move(options))) {}
 
 Runner::~Runner() = default;
 
@@ -81,6 +128,8 @@ Result Runner::run(const Case& test) {
     result = {.status = Status::skipped, .detail = reason.what()};
   } catch (const Untestable& reason) {
     result = {.status = Status::mistrusted, .cause = "untestable", .detail = reason.what()};
+  } catch (const NotExported& reason) {
+    result = {.status = Status::failed, .cause = "not-exported", .detail = reason.what()};
   } catch (const KernelError& error) {
     result = {.status = Status::failed, .cause = error.cause(), .detail = error.what()};
     if (state_->program) result.implementation = state_->program->implementation();

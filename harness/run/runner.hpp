@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/case.hpp"
+#include "harness/files/tensor_format.hpp"
 #include "harness/result.hpp"
 #include "harness/run/plugin.hpp"
 
@@ -18,6 +19,8 @@ struct RunOptions {
   std::filesystem::path repro_directory = "ulpgate-repro";  // Where a blamed node's inputs go
   CallWatcher watcher;
   BeforeDiagnosis before_diagnosis = [](const Result&) {};
+  DumpOptions dump;
+  int64_t least_rounds = 0;  // Of a replay's verdict, even where the first clears the kernel
 };
 
 // Runs whole cases on one backend, in this process: fill, kernel, reference, judge.
@@ -25,6 +28,7 @@ class Runner {
  public:
   // Throws InputError if the backend cannot be opened.
   Runner(const Spec& backend, RunOptions options);
+  Runner(OfflineKernel kernel, RunOptions options);
   ~Runner();
 
   const BackendInfo& info() const;

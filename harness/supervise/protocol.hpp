@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/case.hpp"
+#include "harness/files/tensor_format.hpp"
 #include "harness/result.hpp"
 #include "harness/run/plugin.hpp"
 #include "harness/supervise/channel.hpp"
@@ -41,6 +42,7 @@ struct WorkerOptions {
   std::chrono::duration<double> case_timeout{0};
   // If set, a job is no case, but words for this.
   Result (*inspect)(Plugin& plugin, std::span<const std::string> words) = nullptr;
+  DumpOptions dump;
 };
 
 // Lies in shared memory, so that it can be read when the worker hangs or is dead.

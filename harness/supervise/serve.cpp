@@ -99,8 +99,8 @@ void serve(const std::string& backend, const WorkerOptions& options, int socket,
   const auto secure = [&](const Result& result) { channel.send({to_json(result), "provisional"}); };
   std::optional<Runner> runner;
   try {
-    runner.emplace(Spec::parse(backend),
-                   RunOptions{options.threads, options.repro_directory, watcher, secure});
+    runner.emplace(Spec::parse(backend), RunOptions{options.threads, options.repro_directory,
+                                                    watcher, secure, options.dump});
   } catch (const std::exception& error) {
     channel.send(refusal_message(error.what()));
     _exit(0);

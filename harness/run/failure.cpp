@@ -1,0 +1,125 @@
+#include "harness/run/failure.hpp"
+
+#include "harness/diagnose/diagnose.hpp"
+#include "harness/diagnose/symptom.hpp"
+#include "harness/run/blame.hpp"
+#include "harness/run/saved_case.hpp"
+
+namespace ulpgate {
+namespace {
+
+std::string lack_of(Property property) { return "not-" + std::string(to_string(property)); }
+
+}  // namespace
+
+void Explainer::fail(const Cause& cause, const Values& run) {
+  result_.status = Status::failed;
+  result_.cause = cause.code;
+  result_.detail = cause.words;
+  if (options_.dump_folder.empty()) return;
+  try {
+    dump_case(options_.dump_folder, options_.tensor_format, test_.graph, terms_, run);
+    result_.dumped = options_.dump_folder;
+  } catch (const InputError& error) {
+    result_.detail += fmt::format("; it could not be dumped: {}", error.what());
+  }
+}
+
+void Explainer::explain_outputs(const Inputs& inputs, const Observation& seen,
+                                const Suspicion& suspicion) {
+  fail(symptom(seen, suspicion), seen.values);
+  const std::optional<Cause> cause = find_cause(inputs, seen);
+  if (cause && !cause->code.empty()) {
+    result_.cause = cause->code;
+    result_.detail = cause->words + "; " + result_.detail;
+  } else {
+    result_.detail += "; " + (cause ? cause->words : "the cause is unknown");
+  }
+  if (program_.plugin().is_offline()) {
+    result_.detail += fmt::format(
+        "; not sought, as they take further runs: {}causes such as a narrow accumulator or an "
+        "ignored layout",
+        test_.graph.nodes.size() > 1 ? "the node to blame, and " : "");
+  }
+}
+
+void Explainer::explain_requirement(size_t index, const Values& run) {
+  const PropertyResult& broken = result_.properties[index];
+  const size_t symptom_length = broken.detail.size();
+  fail({lack_of(test_.required[index].property), broken.detail}, run);
+  explain_properties(run);
+  result_.cause = broken.cause;
+  result_.detail.replace(0, symptom_length, broken.detail);
+}
+
+void Explainer::explain_properties(const Values& run) {
+  for (PropertyResult& property : result_.properties) {
+    if (property.holds) continue;
+    const Requirement broken = Requirement::parse(property.name);
+    property.cause = lack_of(broken.property);
+    options_.before_diagnosis(result_);
+    const auto cause = diagnose_property(program_, terms_, run, broken, options_.other_threads);
+    if (!cause) continue;
+    property.cause = cause->code;
+    property.detail += "; " + cause->words;
+  }
+}
+
+Cause Explainer::symptom(const Observation& seen, const Suspicion& suspicion) const {
+  const Graph& graph = test_.graph;
+  std::vector<Cause> causes;
+  if (seen.failed_node)
+    causes.push_back(symptom_of_node(graph, graph.nodes[*seen.failed_node], seen.failed_output));
+  if (const OutputResult* wrong = first_wrong(seen.outputs))
+    causes.push_back(symptom_of_output(graph, seen.values, *wrong));
+  if (const auto index = suspicion.drifting_output())
+    causes.push_back(symptom_of_drift(seen.outputs[*index], suspicion.pooled()[*index]));
+  for (const Cause& further : std::span(causes).subspan(1))
+    causes.front().words += "; " + further.words;
+  return causes.front();
+}
+
+std::optional<Cause> Explainer::find_cause(const Inputs& inputs, const Observation& seen) {
+  const bool has_parts = test_.graph.nodes.size() > 1;
+  const bool blames = (has_parts || test_.by_node) && !program_.plugin().is_offline();
+  Values all;
+  std::vector<size_t> nodes;
+  if (blames) {
+    all = run_keeping_all(program_, terms_, inputs.values);
+    nodes = blame(all, seen);
+    if (test_.by_node) save_blamed(inputs, all, nodes);
+  }
+  options_.before_diagnosis(result_);
+  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all)
+                             : diagnose(program_, terms_, seen.values);
+}
+
+// Returns the nodes that fail together.
+std::vector<size_t> Explainer::blame(const Values& all, const Observation& seen) {
+  std::vector<size_t> nodes = seen.failed_node
+                                  ? std::vector{*seen.failed_node}
+                                  : narrow_failure(program_, terms_, all, seen.drifting_node);
+  // Where the nodes drift on their own too, fusion is not to blame.
+  const bool is_one_node = !seen.failed_node && seen.drifting_node;
+  for (const size_t index : is_one_node ? std::vector{*seen.drifting_node} : nodes) {
+    result_.blamed.push_back(test_.graph.nodes[index].name);
+  }
+  return nodes;
+}
+
+void Explainer::save_blamed(const Inputs& inputs, const Values& all,
+                            std::span<const size_t> nodes) {
+  Part part(test_.graph, nodes);
+  Tensor& first = part.graph.tensors.front();
+  if (nodes.size() == test_.graph.nodes.size() && !inputs.is_random && !first.file.empty()) return;
+  if (test_.graph.tensors[part.origins.front()].kind == TensorKind::input)
+    keep_fill(first, terms_.fill);
+  try {
+    result_.blamed_case =
+        save_case(options_.repro_folder, options_.tensor_format, part.graph, part.inputs_from(all));
+  } catch (const InputError& error) {
+    result_.detail += fmt::format("; its inputs could not be saved: {}", error.what());
+  }
+}
+
+}  // namespace ulpgate

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "harness/files/tensor_set.hpp"
+#include "harness/run/plugin.hpp"
+
+// For hardware that ulpgate cannot run on. An export has a folder for each run of a kernel that a
+// verdict needs. It is named for the graph and the bits of the inputs, so that no output is ever
+// judged against other inputs than those it was computed from.
+namespace ulpgate {
+
+// `outputs:dir=EXPORT` is the backend that reads what the hardware wrote into those folders.
+constexpr std::string_view outputs_backend = "outputs";
+
+// An error at the replay's limit could be chance once in 3.1 rounds, so this many leave no doubt.
+constexpr int64_t decisive_rounds = 11;
+
+// The export has no folder for a run.
+using NotExported = Error<struct NotExportedKind>;
+
+// Saves each run that it is asked for, and answers with the reference's values.
+OfflineKernel exporting_kernel(std::filesystem::path directory, TensorFormat format);
+
+// Answers with the outputs in the export. `backend` is the outputs backend. Throws InputError.
+OfflineKernel exported_outputs(const Spec& backend);
+
+}  // namespace ulpgate

@@ -1,0 +1,47 @@
+#include "harness/run/saved_case.hpp"
+
+#include "harness/files/graph_file.hpp"
+#include "harness/fill/catalog.hpp"
+#include "harness/run/reference_run.hpp"
+
+namespace ulpgate {
+namespace {
+
+std::vector<NamedView> named_views(const Graph& graph, TensorKind kind, const Values& values) {
+  std::vector<NamedView> views;
+  for (const TensorId id : graph.of_kind(kind)) {
+    if (values[id]) views.push_back({graph.tensors[id].name, values[id]->view()});
+  }
+  return views;
+}
+
+}  // namespace
+
+std::string save_case(const std::filesystem::path& folder, TensorFormat format, Graph graph,
+                      const Values& inputs) {
+  const std::vector<std::string> sources =
+      save_tensors(folder / "inputs", format, named_views(graph, TensorKind::input, inputs));
+  auto source = sources.begin();
+  for (const TensorId id : graph.of_kind(TensorKind::input)) graph.tensors[id].file = *source++;
+  std::string path = folder / "case.json";
+  save_graph_file(path, graph);
+  return path;
+}
+
+void dump_case(const std::filesystem::path& folder, TensorFormat format, Graph graph,
+               const Terms& terms, const Values& run) {
+  if (const auto outputs = named_views(graph, TensorKind::output, run); !outputs.empty()) {
+    save_tensors(folder / "outputs", format, outputs);
+  }
+  const Values expected = run_reference(graph, terms.contract, run, Floats::in_fp64);
+  save_tensors(folder / "expected", format, named_views(graph, TensorKind::output, expected));
+  for (const TensorId id : graph.of_kind(TensorKind::input))
+    keep_fill(graph.tensors[id], terms.fill);
+  save_case(folder, format, std::move(graph), run);
+}
+
+void keep_fill(Tensor& input, const std::string& fill) {
+  if (!input.has_own_values() && find_general_fill(fill) == nullptr) input.fill = fill;
+}
+
+}  // namespace ulpgate
