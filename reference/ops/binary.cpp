@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "core/float_math.hpp"
+#include "reference/coded_fill.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -96,7 +99,8 @@ class Binary : public PointwiseOp {
                         nullptr,
                         {"add", "sub", "mul", "div", "max", "min", "prelu", "ge", "gt", "le", "lt",
                          "eq", "ne"}}},
-             .fills = {{"ties", "a few small integers, so that operands are often equal"}}}) {}
+             .fills = {{"ties", "a few small integers, so that operands are often equal"},
+{"in-range", "small values, whose results stay in the range of a narrow dst"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
     TensorType type = PointwiseOp::infer(graph, node, role);
@@ -128,11 +132,21 @@ class Binary : public PointwiseOp {
                        : comparison(std::not_equal_to<>(), nan);
   }
 
-  std::vector<std::string> standard_fills(const Graph& /*graph*/, const Node& node) const override {
+  std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
     const std::string& alg = node.attrs.text("alg");
     if (alg == "eq") return {"ties"};
-    if (is_comparison(node)) return {"ties", "normal", "specials"};
-    return {"normal", "exponents", "specials"};
+    const bool has_floats = std::ranges::any_of(node.inputs, [&](const Port& port) {
+      return info(graph.tensors[coding_of(graph, node, port.role).codes].dtype).is_float;
+    });
+    std::vector<std::string> fills{"normal"};
+    if (is_comparison(node)) {
+      fills.insert(fills.begin(), "ties");
+    } else {
+      if (has_floats) fills.emplace_back("exponents");
+      if (info(graph.dst(graph.nodes.back()).dtype).bytes == 1) fills.emplace_back("in-range");
+    }
+    if (has_floats) fills.emplace_back("specials");
+    return fills;
   }
 
   double plan_fill(const FillPlan& plan) const override {
@@ -140,6 +154,11 @@ class Binary : public PointwiseOp {
     if (plan.fill == "ties") {
       plan.set("src", Pattern::integers(-1, 1));
       plan.set("src1", Pattern::integers(-1, 1));
+    }
+    if (plan.fill == "in-range") {
+      const double room = std::min(Window(plan).max, 256.0);
+      CodedInput(plan, "src").aim(alg == "mul" ? std::sqrt(room) / 2 : room / 4);
+      CodedInput(plan, "src1").aim(alg == "mul" ? std::sqrt(room) / 2 : alg == "div" ? 4 : room / 4);
     }
     if (is_comparison(plan.node)) return 1;
     if (alg == "div") {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/parallel.hpp"
+#include "reference/coded_fill.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -16,15 +17,21 @@ bool keeps_type(const Graph& graph, const Node& node) {
 }
 
 std::vector<std::string> movement_fills(const Graph& graph, const Node& node) {
-  if (!keeps_type(graph, node)) return {"normal", "exponents", "specials"};
   const Tensor& src = graph.tensors[node.inputs.front().tensor];
+  if (!keeps_type(graph, node)) {
+    if (is_wide_float(src.dtype)) return {"normal", "exponents", "specials"};
+    if (info(src.dtype).has_nan) return {"normal", "full-range", "specials"};
+    // Most of s32's range saturates in any narrower type.
+    if (src.dtype == DType::s32) return {"normal", "full-range"};
+    return {"full-range"};
+  }
   const int64_t base = index_base(src.dtype);
   std::vector<std::string> fills{"index"};
   for (int64_t rest = (src.count() - 1) / base; rest > 0; rest /= base) {
     fills.push_back(fmt::format("index:pass={}", fills.size()));
   }
-  if (info(src.dtype).is_float) fills.emplace_back("exponents");
-  if (info(src.dtype).bytes > 1) fills.emplace_back("specials");
+  fills.emplace_back(is_wide_float(src.dtype) ? "exponents" : "full-range");
+  if (info(src.dtype).has_nan || src.dtype == DType::s32) fills.emplace_back("specials");
   return fills;
 }
 

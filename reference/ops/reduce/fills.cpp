@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/float_math.hpp"
 #include "reference/groups.hpp"
 #include "reference/ops/reduce/reduce.hpp"
 #include "reference/witness.hpp"
@@ -9,6 +10,8 @@ namespace ulpgate {
 namespace {
 
 using Kind = Reduction::Kind;
+
+constexpr double absorbing_term = 0x1p15;
 
 // The sum's witness is exact. The mean's is judged by the general limit, about n * 2u * mean|x|,
 // so it is made sparse, and its pair small, until that limit is well below one term's
@@ -55,13 +58,58 @@ Recipe single_recipe(const FillPlan& plan, const Reduction& reduction) {
 // One large term, then terms of 10u times it. f32 adds them exactly, while an accumulator three
 // bits short errs by 6u or more at each step, always in one direction.
 Recipe absorbed_recipe(const Reduction& reduction) {
-  constexpr double large = 0x1p15;
-  return {Pattern::constant(10 * 0x1p-24 * large), [=](const View& src, Random /*random*/) {
+  return {Pattern::constant(10 * 0x1p-24 * absorbing_term), [=](const View& src, Random /*random*/) {
             patch_groups(src, reduction.axes,
                          [&](const View& members, int64_t /*group*/, int64_t first) {
-                           members.set(first, large);
+                           members.set(first, absorbing_term);
                          });
           }};
+}
+
+// Terms as in `absorbed`, and three more that bring each mean to just beyond its limit from a tie.
+Recipe absorbed_near_tie(const FillPlan& plan, const Reduction& reduction) {
+  Recipe recipe = absorbed_recipe(reduction);
+  if (reduction.terms < 8) return recipe;
+  const auto n = static_cast<double>(reduction.terms);
+  const double steps = std::min(n, static_cast<double>(plan.contract.longest_chain)) + 1;
+  const double margin = 1.125 * (steps * plan.contract.addition_error() + 2 * plan.contract.division_error());
+  recipe.patch = [=, small = recipe.pattern.offset, grid = Grid(plan.graph.dst(plan.node).dtype)](const View& src, Random random) {
+    const Grid own(src.dtype);
+    patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
+      const double so_far = absorbing_term + (n - 4) * small;
+      const double gap = grid.gap(so_far / n);
+      const auto skipped = static_cast<double>(random.below(3, group));
+      const double tie = (std::ceil(so_far * (1 + margin) / n / gap) + skipped + 0.5) * gap;
+      double rest = n * tie * (random.below(2, -1 - group) == 0 ? 1 - margin : 1 + margin) - so_far;
+      members.set(first, absorbing_term);
+      for (int64_t i = 1; i < 4; ++i) {
+        const double part = std::floor(rest / own.gap(rest)) * own.gap(rest);
+        members.set(first + i, part);
+        rest -= part;
+      }
+    });
+  };
+  return recipe;
+}
+
+// Terms of c and c + 1, whose mean lies one term's share from c + 1/2. The ends are never zero.
+Recipe whole_near_tie(const Reduction& reduction) {
+  const int64_t n = reduction.terms;
+  return {Pattern::constant(0), [=](const View& src, Random random) {
+    patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
+      const auto base = static_cast<double>(random.below(n <= 256 ? 4 : 2, group));
+      const int64_t raised = random.below(2, -1 - group) == 0 ? n / 2 + 1 : (n - 1) / 2;
+      StripOf<double> terms;
+      for (int64_t done = 0; done < n; done += strip_length) {
+        const int64_t count = std::min(strip_length, n - done);
+        for (int64_t i = 0; i < count; ++i) {
+          const int64_t place = done + i;
+          terms[i] = base + (place < (raised + 1) / 2 || place >= n - raised / 2 ? 1 : 0);
+        }
+        members.write(first + done, count, terms.data());
+      }
+    });
+  }};
 }
 
 // The factors stay so near 1 that no order leaves the range, and a few have a full mantissa.
@@ -139,13 +187,14 @@ void steer(const FillPlan& plan, const Reduction& reduction) {
 }  // namespace
 
 std::vector<std::string> reduce_fills(const Graph& graph, const Node& node) {
+  if (is_narrow(graph, node)) return narrow_reduce_fills(graph, node);
   const Reduction reduction(graph, node);
   if (reduction.kind == Kind::product) return {"factors", "specials"};
   if (reduction.compares()) return {"one-sided", "normal", "specials"};
   std::vector<std::string> fills{"witness", "single", "uniform", "near-overflow", "specials"};
-  // A mean has no exact witness. A narrower dst would hide what this fill shows.
-  if (reduction.kind == Kind::mean && graph.dst(node).dtype == DType::f32)
-    fills.emplace_back("absorbed");
+  // A mean has no exact witness.
+  if (reduction.kind == Kind::mean)
+    fills.emplace_back(graph.dst(node).dtype == DType::f32 ? "absorbed" : "near-tie");
   // Equal terms all round the same way, so a chain that is too long drifts most on them.
   if (reduction.terms > Contract().longest_chain) fills.emplace_back("constant");
   // Higher powers of tiny values underflow.
@@ -158,7 +207,11 @@ double plan_reduce_fill(const FillPlan& plan) {
   const Reduction reduction(plan.graph, plan.node);
   const bool is_product = reduction.kind == Kind::product;
   if (Recipe* src = plan.free("src")) {
-    if (plan.fill == "witness") {
+    if (const auto narrow = narrow_reduce_recipe(plan, reduction)) {
+      *src = *narrow;
+    } else if (plan.fill == "near-tie") {
+      *src = is_narrow(plan.graph, plan.node) ? whole_near_tie(reduction) : absorbed_near_tie(plan, reduction);
+    } else if (plan.fill == "witness") {
       *src = witness_recipe(plan, reduction);
     } else if (plan.fill == "absorbed") {
       *src = absorbed_recipe(reduction);

@@ -33,7 +33,8 @@ struct Reducer {
     const std::vector<Summary> sums = bundle.summarize(src);
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
       const Summary& s = sums[lane];
-      set(lane, s.sum, rule.bound(s.nonzero, s.magnitude, s.grain));
+      const double exact = SumRule::fits_s32(s.magnitude) ? 0 : infinity;
+      set(lane, s.sum, reduction.adds_integers ? exact : rule.bound(s.nonzero, s.magnitude, s.grain));
     }
   }
 
@@ -50,9 +51,9 @@ struct Reducer {
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
       const Summary& s = sums[lane];
       const double underflow = rule.underflow_bound(s.nonzero, s.grain * rule.unit / n);
-      const double bound =
-          rule.unless_overflow(relative * s.magnitude / n + underflow, s.magnitude);
-      set(lane, s.sum / n, is_finite(s.sum) ? bound : infinity);
+      const double bound = rule.unless_overflow(relative * s.magnitude / n + underflow, s.magnitude);
+      const bool may_wrap = reduction.adds_integers && !SumRule::fits_s32(s.magnitude);
+      set(lane, s.sum / n, is_finite(s.sum) && !may_wrap ? bound : infinity);
       const double excess = s.nonzero == 1 ? lone * s.magnitude / n + underflow : infinity;
       one_sided[lane] = std::copysign(excess, s.sum);
     }
@@ -92,7 +93,8 @@ struct Reducer {
       if (may_underflow)
         bound += is_finite(value[lane]) ? terms() * rule.underflow * high[lane] : infinity;
       set(lane, value[lane], bound);
-      if (high[lane] * (1 + relative) > rule.max) out.bound[lane] = infinity;
+      const bool may_wrap = reduction.adds_integers && !SumRule::fits_s32(high[lane]);
+      if (may_wrap || high[lane] * (1 + relative) > rule.max) out.bound[lane] = infinity;
     }
   }
 
@@ -172,7 +174,9 @@ class Reduce : public Op {
             .fills = {{"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
                       {"single", "one term per output, with a full mantissa"},
                       {"absorbed", "one large term, then terms that a short accumulator misses"},
-                      {"factors", "values near +-1, whose product stays in range"},
+                      {"one-signed", "whole numbers in the upper half of the range"},
+{"near-tie", "means just beside a tie of dst, which a small error rounds the other way"},
+{"factors", "values near +-1, whose product stays in range"},
                       {"one-sided", "far below zero for max and above for min, with one peak"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
@@ -239,7 +243,8 @@ Reduction::Reduction(const Graph& graph, const Node& node)
       p(static_cast<float>(node.attrs.real("p"))),
       eps(static_cast<float>(node.attrs.real("eps"))),
       adds_eps(node.attrs.text("alg").ends_with("sum")),
-      takes_root(node.attrs.text("alg").find("power") == std::string::npos) {}
+      takes_root(node.attrs.text("alg").find("power") == std::string::npos),
+ adds_integers(!info(graph.input(node, "src").dtype).is_float) {}
 
 const Op& reduce_op() {
   static const Reduce op;
