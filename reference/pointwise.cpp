@@ -134,7 +134,7 @@ void Epilogue::take(int64_t first, int64_t count, Estimates estimates) {
       std::array<Estimates, max_operands> in{};
       for (size_t i = 0; i < slot.operands.size(); ++i)
         in.at(i) = strips[slot.operands[i]].estimates();
-      slot.formula(in, count, out);
+      slot.formula(std::span(in).first(slot.operands.size()), count, out);
       const bool nonfinite_is_free = !context_.contract.propagates_nonfinite;
       for (const size_t operand : slot.operands) {
         if (slots_[operand].loaded && !nonfinite_is_free) continue;
