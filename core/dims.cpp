@@ -15,8 +15,12 @@ int64_t element_count(const Dims& dims) {
 
 Dims row_major_strides(const Dims& dims) {
   Dims strides(dims.size());
-  std::exclusive_scan(dims.rbegin(), dims.rend(), strides.rbegin(), int64_t{1},
-                      std::multiplies<>());
+  // An empty axis counts as one element, so that the others keep their order.
+  int64_t stride = 1;
+  for (size_t axis = dims.size(); axis-- > 0;) {
+    strides[axis] = stride;
+    stride *= std::max<int64_t>(dims[axis], 1);
+  }
   return strides;
 }
 
@@ -70,9 +74,9 @@ void check_dims(const Dims& dims) {
   double count = 1;
   for (const int64_t extent : dims) {
     if (extent < 0) throw InputError("shape {} has a negative dimension", to_string(dims));
-    count *= static_cast<double>(extent);
+    count *= static_cast<double>(std::max<int64_t>(extent, 1));
   }
-  if (count == 0) throw Unsupported("ulpgate has no zero-sized dimensions");
+  if (element_count(dims) == 0) throw Unsupported("ulpgate has no zero-sized dimensions");
   if (count > max_elements) {
     throw InputError("shape {} is too large: the limit is 2^40 elements", to_string(dims));
   }

@@ -14,19 +14,21 @@ namespace {
 constexpr int64_t tile_edge = 32;
 constexpr int64_t max_tile_elements = 1 << 20;
 
-// Tags such as nhwc name the axes in one of these alphabets, each in logical order.
-constexpr std::array<std::string_view, 17> alphabets{
-    "nc",    "ncw",  "nchw",  "ncdhw",  "tn",   "tnc",   "oi",   "oiw", "oihw",
-    "oidhw", "goiw", "goihw", "goidhw", "ldnc", "ldigo", "ldio", "ldgo"};
+// Tags such as nhwc name the axes in one of these alphabets, each in logical order. A tag has all
+// of the capitals, and any of the rest.
+constexpr std::array<std::string_view, 5> alphabets{"gOIdhw", "NCdhw", "TNc", "LDNC", "LDigO"};
 
 bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
 
 // The alphabet in which `letters` names every axis once; 'x' stands for the axes not named.
 std::string alphabet_of(const std::string& letters, size_t rank, std::string_view tag) {
   for (const std::string_view alphabet : alphabets) {
-    if (std::is_permutation(alphabet.begin(), alphabet.end(), letters.begin(), letters.end())) {
-      return std::string(alphabet);
-    }
+    std::string named(alphabet);
+    std::erase_if(named, [&](char letter) {
+      return letter >= 'a' && letters.find(letter) == std::string::npos;
+    });
+    named = lowercase(named);
+    if (std::ranges::is_permutation(named, letters)) return named;
   }
   std::string sorted = letters;
   const auto wildcards = std::erase(sorted, 'x');
@@ -35,7 +37,7 @@ std::string alphabet_of(const std::string& letters, size_t rank, std::string_vie
   if (letters.empty() || wildcards > 1 || !plain.starts_with(sorted)) {
     throw InputError("unknown layout '{}'; expected a tag such as abx, acb, nhwc or tiled", tag);
   }
-  return wildcards == 0 ? sorted : plain.substr(0, rank);
+  return wildcards == 0 ? sorted : plain.substr(0, std::max(rank, sorted.size()));
 }
 
 // The "8b16a" of a tag.
@@ -64,20 +66,22 @@ Layout parse_tag(std::string_view tag, const Dims& dims) {
   const size_t outer = std::find_if(tag.begin(), tag.end(), is_digit) - tag.begin();
   const std::string letters = lowercase(tag.substr(0, outer));
   const std::string alphabet = alphabet_of(letters, dims.size(), tag);
-  const bool blocks_missing_axis = outer < tag.size() && letters.size() > dims.size() + 1;
-  if (alphabet.size() != dims.size() || blocks_missing_axis) {
+  // A tag with an x serves any rank: what it says of axes past the last is dropped.
+  if (alphabet.size() != dims.size() && letters.find('x') == std::string::npos) {
     throw Unsupported("layout {} does not fit a tensor of rank {}", tag, dims.size());
   }
   Dims order;
   for (const char letter : letters) {
-    for (size_t axis = 0; axis < alphabet.size(); ++axis) {
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
       const bool is_unnamed = letters.find(alphabet[axis]) == std::string::npos;
       if (letter == 'x' ? is_unnamed : alphabet[axis] == letter) {
         order.push_back(static_cast<int64_t>(axis));
       }
     }
   }
-  return dense_layout(dims, order, parse_blocks(lowercase(tag.substr(outer)), alphabet, tag));
+  std::vector<Block> blocks = parse_blocks(lowercase(tag.substr(outer)), alphabet, tag);
+  std::erase_if(blocks, [&](const Block& block) { return block.axis >= std::ssize(dims); });
+  return dense_layout(dims, order, std::move(blocks));
 }
 
 }  // namespace
@@ -111,6 +115,7 @@ Dims Layout::padded(const Dims& dims) const {
 }
 
 int64_t Layout::span(const Dims& dims) const {
+  if (element_count(dims) == 0) return 0;
   Dims last = padded(dims);
   for (int64_t& extent : last) --extent;
   return offset(last) + 1;
@@ -126,7 +131,7 @@ Layout dense_layout(const Dims& dims, const Dims& order, std::vector<Block> bloc
   }
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
     layout.strides[*axis] = stride;
-    stride *= tiles[*axis];
+    stride *= std::max<int64_t>(tiles[*axis], 1);
   }
   return layout;
 }
@@ -150,6 +155,7 @@ Layout strided_layout(const Dims& strides, const Dims& dims) {
     throw InputError("shape {} needs {} strides, got {}", to_string(dims), dims.size(),
                      strides.size());
   }
+  if (element_count(dims) == 0) return row_major(dims);
   const Dims order = memory_order(dims, strides);
   double reach = 1;
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {

@@ -6,8 +6,10 @@
 #include "core/layout.hpp"
 #include "core/parallel.hpp"
 #include "core/runs.hpp"
+#include "core/simd/bits.hpp"
 #include "core/simd/convert.hpp"
 #include "core/simd/loop.hpp"
+#include "core/simd/transpose.hpp"
 
 namespace ulpgate {
 namespace {
@@ -41,16 +43,9 @@ void move_elements(const View& view, int64_t first, int64_t count, std::byte* de
 template <Direction direction>
 void move_bits(const View& view, int64_t first, int64_t count, void* dense) {
   auto* bytes = static_cast<std::byte*>(dense);
-  switch (info(view.dtype).bytes) {
-    case 1:
-      return move_elements<direction, 1>(view, first, count, bytes);
-    case 2:
-      return move_elements<direction, 2>(view, first, count, bytes);
-    case 4:
-      return move_elements<direction, 4>(view, first, count, bytes);
-    default:
-      return move_elements<direction, 8>(view, first, count, bytes);
-  }
+  with_bits_type(info(view.dtype).bytes, [&]<class T>(T) {
+    move_elements<direction, sizeof(T)>(view, first, count, bytes);
+  });
 }
 
 struct alignas(64) RawStrip : std::array<std::byte, strip_length * sizeof(double)> {};
@@ -70,6 +65,54 @@ void write_values(const View& view, int64_t first, int64_t count, const T* value
     store_elements(view.dtype, values + done, length, raw.data());
     move_bits<Direction::scatter>(view, first + done, length, raw.data());
   }
+}
+
+// Merges the axes that both views allow to be merged, so that they keep the same dims.
+void coalesce_together(View& a, View& b) {
+  size_t kept = 0;
+  for (size_t axis = 1; axis < a.dims.size(); ++axis) {
+    const int64_t extent = a.dims[axis];
+    const bool merges = a.dims[kept] == 1 || (a.strides[kept] == a.strides[axis] * extent &&
+                                              b.strides[kept] == b.strides[axis] * extent);
+    if (!merges) ++kept;
+    a.dims[kept] = merges ? a.dims[kept] * extent : extent;
+    a.strides[kept] = a.strides[axis];
+    b.strides[kept] = b.strides[axis];
+  }
+  for (Dims* list : {&a.dims, &a.strides, &b.strides}) list->resize(kept + 1);
+  b.dims = a.dims;
+}
+
+// Elements are adjacent along `axis` in `from`, and along the last one in `to`. Patches of a few
+// cache lines each way use every line whole.
+void copy_transposed(const View& from, const View& to, int64_t axis) {
+  const int64_t last = std::ssize(to.dims) - 1;
+  const int bytes = info(to.dtype).bytes;
+  constexpr int64_t edge = 64;
+  const int64_t width = std::min(to.dims[axis], edge * std::max<int64_t>(edge / to.dims[last], 1));
+  const int64_t height = std::min(to.dims[last], edge * edge / width);
+  const auto corners_of = [&](View view) {
+    view.dims[axis] = ceil_div(view.dims[axis], width);
+    view.dims[last] = ceil_div(view.dims[last], height);
+    view.strides[axis] *= width;
+    view.strides[last] *= height;
+    return view;
+  };
+  const View sources = corners_of(from);
+  const View targets = corners_of(to);
+  const int64_t patches_below = row_major_strides(targets.dims)[axis];
+  const int64_t per_task = ceil_div(elements_per_task, width * height);
+  parallel_for(ceil_div(targets.count(), per_task), [&](int64_t task) {
+    const int64_t end = std::min(targets.count(), (task + 1) * per_task);
+    for (int64_t patch = task * per_task; patch < end; ++patch) {
+      const int64_t row = patch % targets.dims[last] * height;
+      const int64_t column = patch / patches_below % targets.dims[axis] * width;
+      transpose_elements(bytes, {sources.address(patch), from.strides[last]},
+                         std::min(height, to.dims[last] - row),
+                         std::min(width, to.dims[axis] - column),
+                         {targets.address(patch), to.strides[axis]});
+    }
+  });
 }
 
 }  // namespace
@@ -155,9 +198,18 @@ View View::coalesced() const {
 }
 
 void copy(const View& from, const View& to) {
+  if (to.count() == 0) return;
   const Dims order = memory_order(to.dims, to.strides);
-  const View source = from.permuted(order).coalesced();
-  const View target = to.permuted(order).coalesced();
+  View source = from.permuted(order);
+  View target = to.permuted(order);
+  coalesce_together(source, target);
+  const int64_t adjacent = std::ranges::find(source.strides, 1) - source.strides.begin();
+  if (from.dtype == to.dtype && target.strides.back() == 1 &&
+      adjacent + 1 < std::ssize(target.dims) && target.dims[adjacent] * target.dims.back() >= 64) {
+    return copy_transposed(source, target, adjacent);
+  }
+  source = source.coalesced();
+  target = target.coalesced();
   parallel_pieces(to.count(), strip_length, [&](int64_t first, int64_t count) {
     StripOf<double> values;
     if (from.dtype == to.dtype) {

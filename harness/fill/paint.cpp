@@ -7,6 +7,7 @@
 #include "core/layout.hpp"
 #include "core/parallel.hpp"
 #include "core/runs.hpp"
+#include "core/simd/bits.hpp"
 #include "core/simd/convert.hpp"
 #include "core/simd/loop.hpp"
 
@@ -109,14 +110,11 @@ void draw_index(const Pattern& pattern, DType dtype, Random random, const Counte
 // The values whose bits are the low ones of code(i).
 template <class Code>
 void decode(DType dtype, int64_t count, const Code& code, double* out) {
-  const auto through = [&]<class Bits>(Bits) {
+  with_bits_type(info(dtype).bytes, [&]<class Bits>(Bits) {
     StripOf<Bits> codes;
     simd_for(count, [&codes, code](int64_t i) { codes[i] = static_cast<Bits>(code(i)); });
     load_elements(dtype, reinterpret_cast<const std::byte*>(codes.data()), count, out);
-  };
-  if (info(dtype).bytes == 1) return through(uint8_t{});
-  if (info(dtype).bytes == 2) return through(uint16_t{});
-  through(uint32_t{});
+  });
 }
 
 // Sends an eighth of the elements to an end of the range, and an eighth of the runs of eight: the

@@ -21,8 +21,8 @@ HWY_INLINE double raised(double so_far, Mask counts, Vector error, Vector unit) 
   return larger(highest(hn::IfThenElseZero(counts, hn::Div(error, unit))), so_far);
 }
 
-int64_t screen_strip(const ScreenRule& rule, Estimates estimates, const double* got_values,
-                     int64_t count, Figures& figures, uint16_t* suspects) {
+void screen_strip(const ScreenRule& rule, Estimates estimates, const double* got_values,
+                  int64_t count, Figures& figures, Screened& out) {
   const Tag d;
   const hn::RebindToSigned<Tag> di;
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
@@ -32,6 +32,7 @@ int64_t screen_strip(const ScreenRule& rule, Estimates estimates, const double* 
   const Vector infinite = hn::Set(d, infinity);  // Also the mask of the exponent
   Vector want_sum = zero, got_sum = zero, best_sum = zero, max_abs = zero;
   Vector want_want = zero, got_got = zero, best_best = zero, want_got = zero, want_best = zero;
+  const Vector lane_numbers = hn::Iota(d, 0);
   int64_t found = 0;
   for (int64_t i = 0; i < count; i += lanes) {
     const auto valid = hn::FirstN(d, count - i);
@@ -80,6 +81,17 @@ int64_t screen_strip(const ScreenRule& rule, Estimates estimates, const double* 
     want_got = hn::MulAdd(w, g, want_got);
     want_best = hn::MulAdd(w, b, want_best);
     max_abs = hn::Max(max_abs, error);
+    hn::StoreU(hn::Sub(hn::BitCast(di, error), hn::BitCast(di, gap)), di, &out.excess[i]);
+
+    const auto suspect = hn::AndNot(passes, valid);
+    if (HWY_UNLIKELY(!hn::AllFalse(d, suspect))) {
+      const Vector place = hn::Add(lane_numbers, hn::Set(d, static_cast<double>(i)));
+      hn::StoreU(hn::Compress(place, suspect), d, &out.place[found]);
+      hn::StoreU(hn::Compress(want, suspect), d, &out.want[found]);
+      hn::StoreU(hn::Compress(bound, suspect), d, &out.bound[found]);
+      hn::StoreU(hn::Compress(got, suspect), d, &out.got[found]);
+      found += static_cast<int64_t>(hn::CountTrue(d, suspect));
+    }
 
     // New records are rare, so the divisions wait for one.
     const auto beats = [&](double record, Vector unit) HWY_ATTR {
@@ -88,17 +100,10 @@ int64_t screen_strip(const ScreenRule& rule, Estimates estimates, const double* 
     const auto new_rel = hn::And(hn::Gt(size, zero), beats(f.max_rel, size));
     const auto new_ulp = beats(f.max_ulp, gap);
     const auto new_ratio = hn::And(passes, beats(f.max_ratio, limit));
-    const auto suspect = hn::AndNot(passes, valid);
-    if (HWY_LIKELY(hn::AllFalse(d, hn::Or(hn::Or(new_rel, new_ulp), hn::Or(new_ratio, suspect)))))
-      continue;
+    if (HWY_LIKELY(hn::AllFalse(d, hn::Or(hn::Or(new_rel, new_ulp), new_ratio)))) continue;
     f.max_rel = raised(f.max_rel, new_rel, error, size);
     f.max_ulp = raised(f.max_ulp, new_ulp, error, gap);
     f.max_ratio = raised(f.max_ratio, new_ratio, error, limit);
-    uint8_t mask[8] = {};  // NOLINT(modernize-avoid-c-arrays): Highway's interface
-    hn::StoreMaskBits(d, suspect, mask);
-    for (unsigned bits = mask[0]; bits != 0; bits &= bits - 1) {
-      suspects[found++] = static_cast<uint16_t>(i + std::countr_zero(bits));
-    }
   }
   f.want += total(want_sum);
   f.got += total(got_sum);
@@ -110,7 +115,7 @@ int64_t screen_strip(const ScreenRule& rule, Estimates estimates, const double* 
   f.want_best += total(want_best);
   f.max_abs = larger(f.max_abs, highest(max_abs));
   figures = f;
-  return found;
+  out.suspects = found;
 }
 
 }  // namespace ulpgate::HWY_NAMESPACE
@@ -121,9 +126,9 @@ namespace ulpgate {
 
 HWY_EXPORT(screen_strip);
 
-int64_t screen(const ScreenRule& rule, Estimates want, const double* got, int64_t count,
-               Figures& figures, uint16_t* suspects) {
-  return HWY_DYNAMIC_DISPATCH(screen_strip)(rule, want, got, count, figures, suspects);
+void screen(const ScreenRule& rule, Estimates want, const double* got, int64_t count,
+            Figures& figures, Screened& screened) {
+  HWY_DYNAMIC_DISPATCH(screen_strip)(rule, want, got, count, figures, screened);
 }
 
 }  // namespace ulpgate

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/float_math.hpp"
@@ -42,9 +43,20 @@ struct ScreenRule {
   double atol;
 };
 
-// The fast path of the judge. Updates the figures, and lists the elements that are not plainly
-// right, for the exact rule to decide. Returns their number.
-int64_t screen(const ScreenRule& rule, Estimates want, const double* got, int64_t count,
-               Figures& figures, uint16_t* suspects);
+struct Screened {
+  // The suspects: the elements that are not plainly right, for the exact rule to decide.
+  struct alignas(64) List : std::array<double, strip_length + 8> {};
+  List place;  // In the strip
+  List want;
+  List bound;
+  List got;
+  int64_t suspects;
+  // For every element, the bits of its error less those of its gap. The error is 0 unless regular.
+  StripOf<int64_t> excess;
+};
+
+// The fast path of the judge. Updates the figures.
+void screen(const ScreenRule& rule, Estimates want, const double* got, int64_t count,
+            Figures& figures, Screened& screened);
 
 }  // namespace ulpgate

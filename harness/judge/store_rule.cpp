@@ -1,60 +1,60 @@
 #include "harness/judge/store_rule.hpp"
 
-#include <algorithm>
+#include <cmath>
 
 namespace ulpgate {
 namespace {
 
+// PyTorch compares the narrower types exactly.
 double pytorch_rtol(DType dtype) {
-  if (!info(dtype).is_float) return 0;
+  if (!info(dtype).is_float || is_byte_float(dtype)) return 0;
   return dtype == DType::bf16 ? 1.6e-2 : (dtype == DType::f16 ? 1e-3 : 1.3e-6);
+}
+
+ScreenRule screen_rule_of(const Contract& contract, DType dtype, bool every_bit) {
+  // The format of e8m0 fixes no rounding, and converters go down, up or to nearest.
+  const bool is_faithful = contract.store_is_faithful || dtype == DType::e8m0;
+  const bool may_flush =
+      every_bit ? contract.copies_flush_bf16 && dtype == DType::bf16 : contract.may_flush(dtype);
+  const double rtol = pytorch_rtol(dtype);
+  return {.grid = Grid(dtype),
+          .store_gaps = is_faithful && !every_bit ? 1 : 0.5,
+          .flushed = may_flush ? info(dtype).min_normal : 0,
+          .signed_zeros = every_bit && info(dtype).is_float,
+          .rtol = rtol,
+          .atol = rtol > 0 ? 1e-5 : 0};
+}
+
+Fp8Overflow overflow_of(const Contract& contract, DType dtype) {
+  if (is_fp8(dtype)) return contract.fp8_overflow;
+  if (dtype == DType::e8m0) return Fp8Overflow::any;
+  return info(dtype).has_infinity ? Fp8Overflow::nonfinite : Fp8Overflow::saturate;
 }
 
 }  // namespace
 
 StoreRule::StoreRule(const Contract& contract, DType dtype, bool every_bit)
-    : dtype_(dtype == DType::boolean ? DType::u8 : dtype),
-      screen_{Grid(dtype),
-              contract.store_is_faithful && !every_bit ? 1 : 0.5,
-              (every_bit ? contract.copies_flush_bf16 && dtype == DType::bf16
-                         : contract.may_flush(dtype))
-                  ? info(dtype).min_normal
-                  : 0,
-              every_bit && info(dtype).is_float,
-              pytorch_rtol(dtype),
-              info(dtype).is_float ? 1e-5 : 0},
-      every_bit_(every_bit),
-      nonfinite_is_free_(!contract.propagates_nonfinite && !every_bit) {}
-
-// Rounding is monotonic, so the legal results run from the rounded lower end of the estimate to the
-// rounded upper end. That settles ties, binade edges and overflow alike.
-bool StoreRule::accepts(double want, double bound, double got) const {
-  if (bound == infinity || (nonfinite_is_free_ && !is_finite(want))) return true;
-  if (std::isnan(want)) return std::isnan(got) || !info(dtype_).is_float;
-  if (std::isnan(got)) return std::isnan(bound);
-  if (std::isnan(bound) && !info(dtype_).is_float) return true;
-  if (screen_.signed_zeros && std::signbit(got) != std::signbit(want)) return false;
-
-  if (every_bit_ && got != 0) return got == want;
-
-  double reach = std::isnan(bound) ? 0 : bound;
-  if (screen_.store_gaps > 0.5) reach += screen_.grid.gap(want) * (0.5 - 0x1p-20);
-  if (got == 0 && std::abs(want) - reach < screen_.flushed) return true;
-  const auto roundings = [&](double value) {
-    return std::pair(round_to(dtype_, value), round_to(dtype_, round_to(DType::f32, value)));
-  };
-  const auto [low, low_through_f32] = roundings(want - reach);
-  const auto [high, high_through_f32] = roundings(want + reach);
-  return std::min(low, low_through_f32) <= got && got <= std::max(high, high_through_f32);
-}
-
-bool StoreRule::is_exact(double want, double got) const {
-  return std::isnan(want) ? std::isnan(got) : got == round_to(dtype_, want);
-}
-
-double StoreRule::limit(double want, double bound) const {
-  if (!is_finite(want) || std::isnan(bound)) return 0;
-  return every_bit_ ? 0 : bound + screen_.store_gaps * screen_.grid.gap(want);
+    : screen_(screen_rule_of(contract, dtype, every_bit)),
+      grid_(dtype == DType::boolean ? DType::u8 : dtype),
+      detour_(is_fp8(dtype) && contract.fp8_through_f16 ? DType::f16 : DType::f32),
+      detour_weight_(every_bit ? 0 : 1),
+      sign_weight_(screen_.signed_zeros ? 1 : 0),
+      faithful_gaps_(screen_.store_gaps > 0.5 ? 0.5 - 0x1p-20 : 0) {
+  const DTypeInfo& type = info(dtype);
+  const Fp8Overflow overflow = every_bit ? Fp8Overflow::nonfinite : overflow_of(contract, dtype);
+  if (overflow != Fp8Overflow::nonfinite) {
+    saturated_low_ = grid_.lowest;
+    saturated_high_ = grid_.max;
+    // f32 lacks s32's largest value, so a kernel that clamps there stops at the one below.
+    if (dtype == DType::s32) saturated_in_f32_ = std::nextafter(0x1p31F, 0.0F);
+  }
+  // A converter that saturates may still keep an infinity apart from the finite values.
+  const double nonfinite_from =
+      overflow == Fp8Overflow::saturate ? infinity : std::nextafter(type.max, infinity);
+  (type.has_infinity ? infinite_from_ : nan_from_) = nonfinite_from;
+  if (!type.has_nan) nan_stands_in_from_ = -infinity;
+  if (dtype == DType::e8m0) free_below_ = 0;
+  if (!contract.propagates_nonfinite && !every_bit) free_from_ = infinity;
 }
 
 }  // namespace ulpgate

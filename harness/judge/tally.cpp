@@ -1,6 +1,8 @@
 #include "harness/judge/tally.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <stdexcept>
 
 #include "core/parallel.hpp"
@@ -50,7 +52,7 @@ class Correlation {
 // As the screen has it.
 bool is_regular(const Grid& grid, double want, double got) {
   const double best = grid.round(want);
-  return is_finite(got) && best >= grid.lowest && best <= grid.max;
+  return is_finite(got) & (best >= grid.lowest) & (best <= grid.max);
 }
 
 }  // namespace
@@ -61,6 +63,7 @@ Tally::Tally(const Tensor& tensor, View got, const StoreRule& rule)
 void Tally::open(const Dims& order) {
   order_ = order;
   walk_ = got_.permuted(order).coalesced();
+  cells_.emplace(tensor_.dims, order);
 }
 
 void Tally::take(int64_t first, int64_t count, Estimates estimates) {
@@ -86,43 +89,99 @@ void Tally::take(int64_t first, int64_t count, Estimates estimates) {
     });
     estimates.bound = chosen.data();
   }
-  StripOf<uint16_t> suspects;
-  const int64_t found =
-      screen(rule_.screen_rule(), estimates, got.data(), count, figures, suspects.data());
-  for (const int64_t i : std::span(suspects.data(), found)) {
-    decide(part, first + i, estimates.value[i], estimates.bound[i], got[i]);
-  }
+  Screened screened;
+  screen(rule_.screen_rule(), estimates, got.data(), count, figures, screened);
   part.seen += count;
+  if (figures.max_ulp > 0.5) part.ulps.add(screened.excess.data(), count);
+  if (screened.suspects == 0) return;
+  StripOf<double> ratios;
+  const int64_t wrong = decide(screened, figures, ratios);
+  part.wrong += wrong;
+  if (wrong > 0) record_wrong(part, first, count, screened, ratios);
 }
 
-void Tally::decide(Part& part, int64_t index, double want, double bound, double got) const {
-  Figures& figures = part.figures;
-  if (!is_regular(rule_.screen_rule().grid, want, got)) {
-    const int differs = rule_.is_exact(want, got) ? 0 : 1;
-    figures.inexact += differs;
-    figures.not_close += differs;
-    figures.constrained += rule_.accepts(want, bound, 0) ? 0 : 1;
-  }
-  const bool is_accepted = rule_.accepts(want, bound, got);
-  const DTypeInfo& type = info(tensor_.dtype);
-  if (!type.is_float) want = std::clamp(want, type.lowest, type.max);
-  const double limit = rule_.limit(want, bound);
-  const double ratio = std::abs(got - want) / limit;
-  if (is_accepted) {
-    // A flush, or an overflow, says nothing of the margin.
-    if (is_finite(ratio) && got != 0 && std::abs(want) <= type.max) {
-      figures.max_ratio = larger(figures.max_ratio, smaller(ratio, 1));
-    }
-    return;
-  }
-  ++part.wrong;
+int64_t Tally::decide(const Screened& screened, Figures& figures, StripOf<double>& ratios) const {
+  const int64_t count = screened.suspects;
+  StripOf<int64_t> marks;
+  // A strip's counts fit side by side in one word.
+  constexpr int64_t wrong_mark = 1;
+  constexpr int64_t inexact_mark = int64_t{1} << 16;
+  constexpr int64_t constrained_mark = int64_t{1} << 32;
+  simd_for(count, [&screened, &ratios, &marks, rule = rule_](int64_t i) {
+    const double want = screened.want[i];
+    const double bound = screened.bound[i];
+    const double got = screened.got[i];
+    const Grid& grid = rule.screen_rule().grid;
+    const bool is_accepted = rule.accepts(want, bound, got);
+    // The screen has counted the regular ones.
+    const int64_t uncounted = (rule.is_exact(want, got) ? 0 : inexact_mark) +
+                              (rule.accepts(want, bound, 0) ? 0 : constrained_mark);
+    marks[i] = (is_regular(grid, want, got) ? 0 : uncounted) + (is_accepted ? 0 : wrong_mark);
 
-  // A tie that went the wrong way is just beyond its limit.
-  const Offender offender{std::isnan(ratio) ? infinity : larger(ratio, 1 + 0x1p-20), index, got,
-                          want, limit};
-  if (part.worst.size() == worst_kept && !(offender < part.worst.back())) return;
-  part.worst.insert(std::upper_bound(part.worst.begin(), part.worst.end(), offender), offender);
-  if (part.worst.size() > worst_kept) part.worst.pop_back();
+    const double held = rule.held(want);
+    const double ratio = std::abs(got - held) / rule.limit(held, bound);
+    // A flush, or an overflow, says nothing of the margin.
+    const bool shows_margin = is_finite(ratio) & (got != 0) & (std::abs(want) <= grid.max);
+    const double within = shows_margin ? smaller(ratio, 1) : 0;
+    // A tie that went the wrong way is just beyond its limit.
+    const double beyond = ratio == ratio ? larger(ratio, 1 + 0x1p-20) : infinity;
+    ratios[i] = is_accepted ? within : beyond;
+  });
+  int64_t marked = 0;
+  run_widest([&] {
+    // As integers, which are ordered as the ratios are, so that the loop vectorises.
+    int64_t sum = 0;
+    auto largest = std::bit_cast<int64_t>(figures.max_ratio);
+    for (int64_t i = 0; i < count; ++i) {
+      sum += marks[i];
+      largest = std::max(largest, std::bit_cast<int64_t>(smaller(ratios[i], 1)));
+    }
+    marked = sum;
+    figures.max_ratio = std::bit_cast<double>(largest);
+  });
+  const int64_t inexact = marked % constrained_mark / inexact_mark;
+  figures.inexact += inexact;
+  figures.not_close += inexact;
+  figures.constrained += marked / constrained_mark;
+  return marked % inexact_mark;
+}
+
+void Tally::record_wrong(Part& part, int64_t first, int64_t count, const Screened& screened,
+                         const StripOf<double>& ratios) const {
+  const Grid grid = rule_.screen_rule().grid;
+  StripOf<int32_t> cells;
+  cells_->locate(first, count, cells);
+  part.wrong_by_cell.resize(cells_->size());
+  std::vector<Offender>& worst = part.worst;
+  for (int64_t i = 0; i < screened.suspects; ++i) {
+    if (ratios[i] <= 1) continue;
+    const auto place = static_cast<int64_t>(screened.place[i]);
+    ++part.wrong_by_cell[cells[place]];
+    const double got = screened.got[i];
+    const double want = rule_.held(screened.want[i]);
+    if (!is_regular(grid, screened.want[i], got))
+      part.ulps.add(std::abs(got - want) / grid.gap(want));
+
+    Offender offender{ratios[i], first + place, got, want};
+    if (worst.size() == worst_kept && !(offender < worst.back())) continue;
+    offender.limit = rule_.limit(want, screened.bound[i]);
+    worst.insert(std::upper_bound(worst.begin(), worst.end(), offender), offender);
+    if (worst.size() > worst_kept) worst.pop_back();
+  }
+}
+
+void Tally::add_pictures(OutputResult& result) const {
+  UlpHistogram ulps;
+  std::vector<int64_t> wrong_by_cell(cells_->size());
+  for (const Part& part : parts_) {
+    ulps.merge(part.ulps);
+    for (size_t cell = 0; cell < part.wrong_by_cell.size(); ++cell) {
+      wrong_by_cell[cell] += part.wrong_by_cell[cell];
+    }
+  }
+  result.ulp_histogram = ulps.bins(result.count);
+  result.error_map = cells_->map(wrong_by_cell);
+  result.shape = tensor_.dims;
 }
 
 OutputResult Tally::result() const {
@@ -151,6 +210,7 @@ OutputResult Tally::result() const {
     throw std::logic_error("the reference left out elements of " + tensor_.name);
   result.pcc = actual.pcc();
   result.best_pcc = best.pcc();
+  if (result.wrong > 0) add_pictures(result);
 
   std::sort(worst.begin(), worst.end());
   worst.resize(std::min(worst.size(), worst_kept));

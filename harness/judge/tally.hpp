@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "harness/judge/pictures.hpp"
 #include "harness/judge/store_rule.hpp"
 #include "harness/result.hpp"
 #include "reference/estimate.hpp"
@@ -37,15 +39,23 @@ class Tally : public Sink {
     int64_t seen = 0;
     int64_t wrong = 0;
     std::vector<Offender> worst;
+    UlpHistogram ulps;
+    std::vector<int64_t> wrong_by_cell;  // Empty until an element is wrong
   };
 
-  void decide(Part& part, int64_t index, double want, double bound, double got) const;
+  // Gives each suspect its ratio to its limit, which is above 1 if it is wrong. Returns how many
+  // are.
+  int64_t decide(const Screened& screened, Figures& figures, StripOf<double>& ratios) const;
+  void record_wrong(Part& part, int64_t first, int64_t count, const Screened& screened,
+                    const StripOf<double>& ratios) const;
+  void add_pictures(OutputResult& result) const;
 
   const Tensor& tensor_;
   View got_;
   StoreRule rule_;
   Dims order_;
   View walk_;
+  std::optional<ErrorCells> cells_;
   std::vector<Part> parts_;
 };
 

@@ -1,21 +1,22 @@
 #include "harness/memory/tensor_data.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstring>
+#include <functional>
+#include <numeric>
 
 #include "core/parallel.hpp"
+#include "core/simd/bits.hpp"
 #include "core/simd/loop.hpp"
+#include "harness/memory/placement.hpp"
 
 namespace ulpgate {
 namespace {
 
-constexpr std::byte poison_byte{0xff};
 constexpr int64_t bytes_per_task = 1 << 17;
 
 Layout dense_like(const Tensor& tensor) {
-  if (!tensor.layout.is_plain()) return row_major(tensor.dims);
   return dense_layout(tensor.dims, memory_order(tensor.dims, tensor.layout.strides));
 }
 
@@ -23,40 +24,46 @@ void for_each_block(const Buffer& buffer, const std::function<void(int64_t, int6
   parallel_pieces(static_cast<int64_t>(buffer.size()), bytes_per_task, visit);
 }
 
-void fill_bytes(const Buffer& buffer, std::byte value) {
-  for_each_block(buffer, [&](int64_t first, int64_t count) {
-    std::fill_n(buffer.data() + first, count, value);
+std::span<std::byte> contents(const Buffer& buffer) { return {buffer.data(), buffer.size()}; }
+std::span<std::byte> margin_before(const Buffer& buffer) {
+  return {buffer.data() - Buffer::lead, Buffer::lead};
+}
+std::span<std::byte> margin_after(const Buffer& buffer) {
+  std::byte* const end = buffer.data() + buffer.size();
+  return {end, static_cast<size_t>(buffer.end() - end)};
+}
+
+// Either zero will do. e8m0 has none, and is padded with zero bits.
+bool is_all_zero(View view) {
+  if (view.dtype == DType::e8m0) view.dtype = DType::u8;
+  std::atomic<bool> is_zero = true;
+  parallel_pieces(view.count(), strip_length, [&](int64_t first, int64_t count) {
+    StripOf<double> values;
+    view.read(first, count, values.data());
+    int64_t zeros = 0;
+    run_widest([&] { zeros = std::count(values.begin(), values.begin() + count, 0.0); });
+    if (zeros < count) is_zero = false;
   });
+  return is_zero;
 }
 
-bool is_all_poison(const std::byte* begin, const std::byte* end) {
-  return begin == end ||
-         (*begin == poison_byte && std::memcmp(begin, begin + 1, end - begin - 1) == 0);
-}
-
-// Calls move(blocked, plain) with the two addresses of each element. `plain` is row-major.
-template <class Move>
-void for_each_blocked(const Layout& layout, std::byte* blocked, const View& plain,
-                      const Move& move) {
-  const int64_t bytes = info(plain.dtype).bytes;
-  const int64_t last = std::ssize(plain.dims) - 1;
-  const int64_t length = plain.dims.back();
-  Dims offsets(length);
-  for (int64_t i = 0; i < length; ++i) offsets[i] = layout.offset(last, i) * bytes;
-  parallel_pieces(plain.count(), length, [&](int64_t first, int64_t /*count*/) {
-    std::byte* row = blocked + layout.offset(coordinates_of(first, plain.dims)) * bytes;
-    for (int64_t i = 0; i < length; ++i) move(row + offsets[i], plain.data + (first + i) * bytes);
+// How many of the elements from `first` on hold `a_word` in `a` and `b_word` in `b`, in the order
+// of their dense memory.
+int64_t count_holding(const View& a, uint64_t a_word, const View& b, uint64_t b_word, int64_t first,
+                      int64_t count) {
+  return with_bits_type(info(a.dtype).bytes, [&]<class T>(T) {
+    const T* const x = reinterpret_cast<const T*>(a.data) + first;
+    const T* const y = reinterpret_cast<const T*>(b.data) + first;
+    int32_t total = 0;
+    run_widest([=, &total] {
+      int32_t found = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        found += (x[i] == static_cast<T>(a_word)) & (y[i] == static_cast<T>(b_word));
+      }
+      total = found;
+    });
+    return int64_t{total};
   });
-}
-
-void copy_element(std::byte* to, const std::byte* from, int bytes) {
-  if (bytes == 4) {
-    std::memcpy(to, from, 4);
-  } else if (bytes == 2) {
-    std::memcpy(to, from, 2);
-  } else {
-    *to = *from;
-  }
 }
 
 }  // namespace
@@ -64,8 +71,9 @@ void copy_element(std::byte* to, const std::byte* from, int bytes) {
 TensorData::TensorData(const Tensor& tensor, MemoryNeeds needs)
     : layout_(tensor.layout),
       buffer_(tensor.bytes(), needs),
-      view_{tensor.dtype, tensor.dims, layout_.strides, buffer_.data()} {
-  if (layout_.is_plain() && layout_.span(tensor.dims) == tensor.count()) return;
+      view_{tensor.dtype, tensor.dims, layout_.strides, buffer_.data()},
+      poison_(Poison::of(tensor.dtype)) {
+  if (!is_rearranged() && !is_packed(tensor.dtype)) return;
   view_.data = dense_.emplace(tensor.count() * info(tensor.dtype).bytes, MemoryNeeds{}).data();
   view_.strides = dense_like(tensor).strides;
 }
@@ -73,30 +81,59 @@ TensorData::TensorData(const Tensor& tensor, MemoryNeeds needs)
 TensorData::TensorData(const Tensor& like, DType dtype)
     : layout_(dense_like(like)),
       buffer_(like.count() * info(dtype).bytes, {.alignment = 64}),
-      view_{dtype, like.dims, layout_.strides, buffer_.data()} {}
+      view_{dtype, like.dims, layout_.strides, buffer_.data()},
+      poison_(Poison::of(dtype)) {}
+
+bool TensorData::is_rearranged() const {
+  return !layout_.is_plain() || layout_.span(view_.dims) != view_.count();
+}
 
 void TensorData::poison_margins() {
-  std::fill_n(buffer_.data() - Buffer::lead, Buffer::lead, poison_byte);
-  std::fill_n(buffer_.data() + buffer_.size(), buffer_.end() - buffer_.data() - buffer_.size(),
-              poison_byte);
+  poison_.fill(margin_before(buffer_));
+  poison_.fill(margin_after(buffer_));
+}
+
+void TensorData::place(std::span<std::byte> image) const {
+  if (layout_.span(view_.dims) > view_.count()) {
+    (layout_.is_plain() ? poison_.unpacked(view_.dtype) : Poison::zeros()).fill(image);
+  }
+  for (const Box& box : element_boxes(view_, layout_, image.data())) copy(box.plain, box.placed);
+}
+
+bool TensorData::take_from(std::span<std::byte> image) {
+  const std::vector<Box> boxes = element_boxes(view_, layout_, image.data());
+  for (const Box& box : boxes) copy(box.placed, box.plain);
+  if (!layout_.is_plain()) {
+    has_zero_padding_ =
+        std::ranges::all_of(padding_boxes(view_, layout_, image.data()), is_all_zero);
+    return true;
+  }
+  // With the elements poisoned again, whatever else is left was written into a gap.
+  const Poison poison = poison_.unpacked(view_.dtype);
+  uint64_t word = poison.word();
+  const View one{view_.dtype, {1}, {1}, reinterpret_cast<std::byte*>(&word)};
+  for (const Box& box : boxes) copy(one.broadcast(box.placed.dims), box.placed);
+  return poison.fills(image);
 }
 
 void TensorData::publish() {
   if (published_) return;
   poison_margins();
-  if (dense_) fill_bytes(buffer_, layout_.is_plain() ? poison_byte : std::byte{0});
-  if (dense_ && layout_.is_plain()) copy(view_, strided());
-  if (!layout_.is_plain()) {
-    for_each_blocked(layout_, buffer_.data(), view_,
-                     [bytes = info(view_.dtype).bytes](auto* blocked, auto* plain) {
-                       copy_element(blocked, plain, bytes);
-                     });
+  if (dense_ && is_packed(view_.dtype)) {
+    const int64_t span = layout_.span(view_.dims);
+    std::optional<Buffer> image;
+    if (is_rearranged()) place(contents(image.emplace(span, MemoryNeeds{})));
+    if (span % 2 != 0) poison_.fill(contents(buffer_).last(1));
+    pack_halves(image ? image->data() : view_.data, span, buffer_.data());
+  } else if (dense_) {
+    place(contents(buffer_));
   }
   published_ = checksum();
 }
 
 bool TensorData::is_unchanged() const {
-  return published_ == checksum() && is_all_poison(buffer_.data() - Buffer::lead, buffer_.data());
+  return published_ == checksum() && poison_.fills(margin_before(buffer_)) &&
+         poison_.fills(margin_after(buffer_));
 }
 
 // Each word is weighted by its position, so that moving words changes the sum too.
@@ -121,32 +158,58 @@ uint64_t TensorData::checksum() const {
   return total;
 }
 
-void TensorData::poison(const TensorData* in_place) {
+void TensorData::start_as(Poison poison) {
+  poison_ = poison;
   poison_margins();
-  if (in_place == nullptr) return fill_bytes(buffer_, poison_byte);
+  poison_.fill(contents(buffer_));
+}
+
+void TensorData::poison(const TensorData* in_place) {
+  if (in_place == nullptr) return start_as(Poison::of(view_.dtype));
+  poison_ = in_place->poison_;
+  poison_margins();
   for_each_block(buffer_, [&](int64_t first, int64_t count) {
     std::memcpy(buffer_.data() + first, in_place->buffer_.data() + first, count);
   });
 }
 
+void TensorData::poison_for_second_run() { start_as(Poison::second()); }
+
 bool TensorData::collect() {
-  std::byte* const end = buffer_.data() + buffer_.size();
-  const bool margins_hold = is_all_poison(buffer_.data() - Buffer::lead, buffer_.data()) &&
-                            is_all_poison(end, buffer_.end());
+  const bool margins_hold =
+      poison_.fills(margin_before(buffer_)) && poison_.fills(margin_after(buffer_));
   if (!dense_) return margins_hold;
-  if (!layout_.is_plain()) {
-    for_each_blocked(layout_, buffer_.data(), view_,
-                     [bytes = info(view_.dtype).bytes](auto* blocked, auto* plain) {
-                       copy_element(plain, blocked, bytes);
-                     });
-    return margins_hold;
+  if (!is_packed(view_.dtype)) return take_from(contents(buffer_)) && margins_hold;
+  // After an odd number of elements, the rest of the last byte is the kernel's.
+  const int64_t span = layout_.span(view_.dims);
+  std::optional<Buffer> image;
+  if (is_rearranged()) image.emplace(span, MemoryNeeds{});
+  unpack_halves(buffer_.data(), span, image ? image->data() : view_.data);
+  return (!image || take_from(contents(*image))) && margins_hold;
+}
+
+bool TensorData::may_be_unwritten() const {
+  return Poison::may_be_a_result(view_.dtype) && unwritten(*this).count > 0;
+}
+
+TensorData::Unwritten TensorData::unwritten(const TensorData& second_run) const {
+  const auto count_in = [&](int64_t first, int64_t count) {
+    return count_holding(view_, poison_.unpacked(view_.dtype).word(), second_run.view_,
+                         second_run.poison_.unpacked(view_.dtype).word(), first, count);
+  };
+  std::vector<int64_t> counts(ceil_div(view_.count(), bytes_per_task));
+  parallel_pieces(view_.count(), bytes_per_task, [&](int64_t first, int64_t count) {
+    counts[first / bytes_per_task] = count_in(first, count);
+  });
+  const int64_t total = std::accumulate(counts.begin(), counts.end(), int64_t{0});
+  if (total == 0) return {};
+  int64_t at = (std::ranges::find_if(counts, std::identity()) - counts.begin()) * bytes_per_task;
+  while (count_in(at, 1) == 0) ++at;
+  Dims first = view_.dims;
+  for (size_t axis = 0; axis < first.size(); ++axis) {
+    first[axis] = first[axis] == 1 ? 0 : at / view_.strides[axis] % first[axis];
   }
-  // With the elements poisoned again, whatever else is left was written into a gap.
-  copy(strided(), view_);
-  uint64_t poison = UINT64_MAX;
-  copy(View{view_.dtype, {1}, {1}, reinterpret_cast<std::byte*>(&poison)}.broadcast(view_.dims),
-       strided());
-  return margins_hold && is_all_poison(buffer_.data(), end);
+  return {total, first};
 }
 
 std::vector<View> views_of(const Values& values) {
@@ -155,11 +218,6 @@ std::vector<View> views_of(const Values& values) {
     if (values[id]) views[id] = values[id]->view();
   }
   return views;
-}
-
-bool is_poison(const View& view, int64_t index) {
-  const std::byte* element = view.address(index);
-  return is_all_poison(element, element + info(view.dtype).bytes);
 }
 
 }  // namespace ulpgate

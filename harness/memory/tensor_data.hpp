@@ -2,16 +2,18 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/graph.hpp"
 #include "core/view.hpp"
 #include "harness/memory/buffer.hpp"
+#include "harness/memory/poison.hpp"
 
 namespace ulpgate {
 
 // One tensor's values: in its own layout for the kernel, and as a strided view for the harness.
-// The two are the same memory unless the layout is blocked or has gaps.
+// The two are the same memory unless the type is packed, or the layout is blocked or has gaps.
 class TensorData {
  public:
   TensorData(const Tensor& tensor, MemoryNeeds needs);
@@ -26,30 +28,45 @@ class TensorData {
   void publish();
   bool is_unchanged() const;
 
-  // Makes it an output: poison everywhere, a NaN in every float type. In place, the input's bytes.
+  // Makes it an output: poison everywhere or, in place, the input's bytes.
   void poison(const TensorData* in_place);
   // Brings the kernel's result into the view. False if it wrote anywhere but the elements and the
   // tile padding.
   bool collect();
+  // As collect() found it.
+  bool has_zero_padding() const { return has_zero_padding_; }
+
+  // A narrow type has no bits that a result cannot have, so an element that holds the poison proves
+  // nothing. Only a second run, on the other poison, tells whether it was written.
+  bool may_be_unwritten() const;
+  void poison_for_second_run();
+  struct Unwritten {
+    int64_t count = 0;
+    Dims first;
+  };
+  Unwritten unwritten(const TensorData& second_run) const;
 
  private:
+  void start_as(Poison poison);
   void poison_margins();
   uint64_t checksum() const;
-  View strided() const { return {view_.dtype, view_.dims, layout_.strides, buffer_.data()}; }
+  // Between the view and memory in the tensor's layout, with at least a byte for each element.
+  void place(std::span<std::byte> image) const;
+  bool take_from(std::span<std::byte> image);
+  bool is_rearranged() const;
 
   Layout layout_;
   Buffer buffer_;
   std::optional<Buffer> dense_;
   View view_;
+  Poison poison_;
   std::optional<uint64_t> published_;
+  bool has_zero_padding_ = true;
 };
 
 // By TensorId; null for a tensor that has no values now.
 using Values = std::vector<std::shared_ptr<TensorData>>;
 
 std::vector<View> views_of(const Values& values);
-
-// Whether the element's bits are still those of the poison.
-bool is_poison(const View& view, int64_t index);
 
 }  // namespace ulpgate

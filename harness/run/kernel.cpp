@@ -1,6 +1,7 @@
 #include "harness/run/kernel.hpp"
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "harness/run/runner.hpp"
 
 namespace ulpgate {
@@ -32,6 +33,28 @@ class Guards {
   std::vector<std::pair<const std::byte*, std::string>> guards_;
 };
 
+void run_on(Plugin::Plan& plan, const Graph& graph, const Values& values) {
+  std::vector<Binding> bindings(values.size());
+  Guards guards;
+  for (TensorId id = 0; id < values.size(); ++id) {
+    if (graph.tensors[id].kind == TensorKind::inner) continue;
+    const Buffer& buffer = values[graph.tensors[id].stored_in.value_or(id)]->buffer();
+    bindings[id] = {buffer.data(), buffer.fd(), buffer.fd_offset()};
+    guards.add(buffer, graph.tensors[id].name);
+  }
+  plan.run(bindings);
+
+  for (const TensorId id : graph.of_kind(TensorKind::input)) {
+    if (graph.tensors[id].stored_in || values[id]->is_unchanged()) continue;
+    throw KernelError("input-changed", "the kernel wrote to its input " + graph.tensors[id].name);
+  }
+  for (const TensorId id : graph.of_kind(TensorKind::output)) {
+    if (values[id]->collect()) continue;
+    throw KernelError("stray-write", "the kernel wrote between or beside the elements of " +
+                                         graph.tensors[id].name);
+  }
+}
+
 }  // namespace
 
 const char* describe_guard_hit(const void* address) {
@@ -60,26 +83,38 @@ Values run_kernel(Plugin::Plan& plan, const Graph& graph, Values inputs, MemoryN
                                                                        : in_place[id]);
   }
 
-  std::vector<Binding> bindings(values.size());
-  Guards guards;
-  for (TensorId id = 0; id < values.size(); ++id) {
-    if (graph.tensors[id].kind == TensorKind::inner) continue;
-    const Buffer& buffer = values[graph.tensors[id].stored_in.value_or(id)]->buffer();
-    bindings[id] = {buffer.data(), buffer.fd(), buffer.fd_offset()};
-    guards.add(buffer, graph.tensors[id].name);
-  }
-  plan.run(bindings);
+  run_on(plan, graph, values);
 
-  for (const TensorId id : input_ids) {
-    if (graph.tensors[id].stored_in || values[id]->is_unchanged()) continue;
-    throw KernelError("input-changed", "the kernel wrote to its input " + graph.tensors[id].name);
-  }
+  // Only an output that started as poison can show that it was not written.
+  std::vector<TensorId> doubtful = output_ids;
+  std::erase_if(doubtful, [&](TensorId id) {
+    return in_place[id] != nullptr || !old_outputs.empty() || !values[id]->may_be_unwritten();
+  });
+  if (doubtful.empty()) return values;
+  Values again = values;
   for (const TensorId id : output_ids) {
-    if (values[id]->collect()) continue;
-    throw KernelError("stray-write", "the kernel wrote between or beside the elements of " +
-                                         graph.tensors[id].name);
+    again[id] = std::make_shared<TensorData>(graph.tensors[id], needs);
+    in_place[id] != nullptr ? again[id]->poison(in_place[id]) : again[id]->poison_for_second_run();
+  }
+  run_on(plan, graph, again);
+  for (const TensorId id : doubtful) {
+    const auto [count, first] = values[id]->unwritten(*again[id]);
+    if (count == 0) continue;
+    const Tensor& tensor = graph.tensors[id];
+    throw KernelError("unwritten",
+                      fmt::format("{} of {} elements of {} are never written, first [{}]: in two "
+                                  "runs they kept whatever it held before",
+                                  count, tensor.count(), tensor.name, join(first, ",")));
   }
   return values;
+}
+
+void check_padding(const Graph& graph, const Contract& contract, const Values& values) {
+  for (const TensorId id : graph.of_kind(TensorKind::output)) {
+    if (!contract.padding_is_zeroed || values[id]->has_zero_padding()) continue;
+    throw KernelError("dirty-padding",
+                      "the padding of " + graph.tensors[id].name + "'s blocks is not all zeros");
+  }
 }
 
 }  // namespace ulpgate

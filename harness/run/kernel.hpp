@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/contract.hpp"
 #include "harness/memory/tensor_data.hpp"
 #include "harness/run/plugin.hpp"
 
@@ -7,10 +8,15 @@ namespace ulpgate {
 
 MemoryNeeds memory_needs(const Plugin& plugin);
 
-// Runs a plan once, on hostile buffers, and returns `inputs` with the outputs added. Throws
-// Unsupported, or KernelError if the backend fails, changes an input or writes outside an output.
-// Outputs start as poison, or as `old_outputs` has them.
+// Runs a plan on hostile buffers, and returns `inputs` with the outputs added. Throws Unsupported,
+// or KernelError if the backend fails, changes an input or writes outside an output. Outputs start
+// as poison, or as `old_outputs` has them. Where the poison could pass for a result, a second run
+// tells them apart.
 Values run_kernel(Plugin::Plan& plan, const Graph& graph, Values inputs, MemoryNeeds needs,
                   const Values& old_outputs = {});
+
+// Throws KernelError if the contract promises zeros in an output's tile padding, and they are not
+// there.
+void check_padding(const Graph& graph, const Contract& contract, const Values& values);
 
 }  // namespace ulpgate

@@ -121,6 +121,7 @@ Observation observe(Program& program, const Terms& terms, const Values& inputs, 
     if (walk) walk->step(index, replay);
   }
   seen.values = whole ? std::move(*whole) : std::move(walk->values);
+  check_padding(graph, terms.contract, seen.values);
 
   if (is_direct) {
     seen.outputs = judge_directly(graph, terms.contract, terms.fill, seen.values);

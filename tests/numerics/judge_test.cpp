@@ -69,6 +69,80 @@ TEST(Judge, OnlyF32AndBf16ArithmeticMayFlush) {
   EXPECT_FALSE(passes(DType::f32, {-0.0, 0, 0}, true));
 }
 
+TEST(Judge, IntegersRoundToEvenAndSaturate) {
+  EXPECT_TRUE(passes(DType::s4, {-2.5, 0, -2}));
+  EXPECT_FALSE(passes(DType::s4, {-2.5, 0, -3}));
+  EXPECT_TRUE(passes(DType::u8, {-infinity, 0, 0}));
+  EXPECT_TRUE(passes(DType::s8, {300, 1, 127}));
+  EXPECT_FALSE(passes(DType::s8, {300, 1, 44}));
+  EXPECT_FALSE(passes(DType::s8, {300, 1, 126}));
+  EXPECT_TRUE(passes(DType::s8, {not_a_number, 0, -128}));
+  // The largest f32 below 2^31.
+  EXPECT_TRUE(passes(DType::s32, {3e9, 0, 2147483520}));
+  EXPECT_FALSE(passes(DType::s32, {3e9, 0, 2147483600}));
+  EXPECT_FALSE(passes(DType::s32, {3e9, 0, -2147483648}));
+  EXPECT_FALSE(passes(DType::s32, {2147483647, 0, 2147483520}, true));
+  EXPECT_FALSE(passes(DType::s32, {16777217, 0, 16777216}, true));
+}
+
+TEST(Judge, Fp8OverflowsAsTheContractSays) {
+  for (const auto overflow : {Fp8Overflow::any, Fp8Overflow::saturate, Fp8Overflow::nonfinite}) {
+    const StoreRule e4m3({.fp8_overflow = overflow}, DType::f8_e4m3, false);
+    const StoreRule e5m2({.fp8_overflow = overflow}, DType::f8_e5m2, false);
+    EXPECT_EQ(e4m3.accepts(-465, 0, -448), overflow != Fp8Overflow::nonfinite);
+    EXPECT_EQ(e4m3.accepts(-465, 0, not_a_number), overflow != Fp8Overflow::saturate);
+    EXPECT_EQ(e5m2.accepts(61440, 0, 57344), overflow != Fp8Overflow::nonfinite);
+    EXPECT_EQ(e5m2.accepts(61440, 0, infinity), overflow != Fp8Overflow::saturate);
+    EXPECT_TRUE(e4m3.accepts(464, 0, 448) && e5m2.accepts(infinity, 0, infinity));
+    EXPECT_FALSE(e4m3.accepts(464, 0, not_a_number) || e4m3.accepts(-465, 0, 448));
+    EXPECT_FALSE(e4m3.accepts(not_a_number, 0, 448) || e5m2.accepts(61440, 0, not_a_number));
+  }
+  EXPECT_TRUE(passes(DType::f4_e2m1, {not_a_number, 0, -6}));
+  EXPECT_FALSE(passes(DType::f4_e2m1, {100, 0, 4}));
+}
+
+TEST(Judge, Fp8RoundsThroughF16OnlyIfTheContractSaysSo) {
+  const StoreRule twice({.fp8_through_f16 = true}, DType::f8_e4m3, false);
+  EXPECT_FALSE(passes(DType::f8_e4m3, {17.005, 0, 16}));
+  EXPECT_TRUE(twice.accepts(17.005, 0, 16) && twice.accepts(17.005, 0, 18));
+  EXPECT_FALSE(twice.accepts(17.01, 0, 16));
+}
+
+TEST(Judge, AFaithfulStoreGivesANeighbourAndKeepsWhatIsExact) {
+  const StoreRule rule({.store_is_faithful = true}, DType::bf16, false);
+  EXPECT_TRUE(rule.accepts(256.1, 0, 258) && rule.accepts(255.9, 0, 255));
+  EXPECT_FALSE(rule.accepts(256, 0, 255) || rule.accepts(256.1, 0, 255));
+  EXPECT_TRUE(passes(DType::e8m0, {1.9, 0, 1}) && passes(DType::e8m0, {1.1, 0, 2}));
+  EXPECT_FALSE(passes(DType::e8m0, {2, 0, 1}));
+}
+
+TEST(Judge, DrawsOnlyAFailingOutput) {
+  EXPECT_TRUE(judge(DType::bf16, {{257, 9, 260}}).ulp_histogram.empty());
+  const OutputResult result = judge(
+      DType::bf16,
+      {{257, 0, 256}, {256, 9, 258}, {257, 0, 260}, {256, 0, 264}, {1, 0, 1e9}, {1, 0, infinity}});
+  std::vector<int64_t> bins(27);
+  bins[0] = bins[1] = bins[2] = bins[3] = bins[25] = bins[26] = 1;
+  EXPECT_EQ(result.ulp_histogram, bins);
+  EXPECT_EQ(result.error_map.wrong_shares, (std::vector<double>{0, 0, 1, 1, 1, 1}));
+}
+
+TEST(Judge, MapsErrorsByLogicalPlaceInAnyWalk) {
+  const Tensor tensor{"dst", DType::f32, {2, 20, 3}};
+  std::vector<float> memory(120);
+  const View got{DType::f32, tensor.dims, {60, 3, 1}, reinterpret_cast<std::byte*>(memory.data())};
+  memory[2] = memory[118] = 1;
+  Tally tally(tensor, got, StoreRule({}, DType::f32, false));
+  tally.open({2, 0, 1});
+  tally.take(0, 120, EstimateStrip{}.estimates());
+  const ErrorMap map = tally.result().error_map;
+  ASSERT_EQ((Dims{map.rows, map.columns}), (Dims{32, 3}));
+  std::vector<double> shares(96);
+  shares[2] = 0.5;  // The first cell has two of the 40 rows
+  shares[94] = 1;
+  EXPECT_EQ(map.wrong_shares, shares);
+}
+
 TEST(Judge, FiguresLeaveInfinitiesOut) {
   const OutputResult result = judge(
       DType::f32, {{1, 1, 1}, {2, 0.5, 3}, {infinity, 0, infinity}, {3, 4, 2}, {4, 1, -infinity}});
@@ -93,7 +167,8 @@ TEST(Judge, PccIsUndefinedWithoutSpreadAndSurvivesALargeMean) {
 
 TEST(Judge, TheScreenAgreesWithTheExactRule) {
   const Random random{7};
-  for (const DType dtype : {DType::f32, DType::f16, DType::bf16, DType::s8}) {
+  for (const DType dtype : {DType::f32, DType::f16, DType::bf16, DType::s8, DType::f8_e4m3,
+                            DType::f8_e5m2, DType::e8m0}) {
     const StoreRule rule({}, dtype, false);
     std::vector<Element> elements;
     int64_t wrong = 0;

@@ -25,6 +25,16 @@ TEST(Layout, BlockedTagsPadAndNest) {
   EXPECT_EQ(parse_layout("AB2b4a2b", {4, 4}).offset({1, 3}), 8 + 2 + 1);
 }
 
+TEST(Layout, AliasesAndWildcardsNameTheirAxes) {
+  const Dims dims{2, 3, 20, 5, 7};
+  EXPECT_EQ(parse_layout("gOIhw8i16o2i", dims), parse_layout("aBCde8c16b2c", dims));
+  EXPECT_EQ(parse_layout("ldgoi", dims), parse_layout("abdec", dims));
+  EXPECT_EQ(parse_layout("ldOi32o", {2, 3, 4, 5}), parse_layout("abDc32d", {2, 3, 4, 5}));
+  EXPECT_EQ(parse_layout("aBCx8b4c", {3, 9}), parse_layout("aB8b", {3, 9}));
+  EXPECT_EQ(parse_layout("aBx8b", {3}), row_major({3}));
+  EXPECT_EQ(parse_layout("aBx8b", {3, 0, 2}).span({3, 0, 2}), 0);
+}
+
 TEST(Layout, RefusesWhatDescribesNoLayout) {
   EXPECT_THROW(parse_layout("abq", {2, 3, 4}), InputError);
   EXPECT_THROW(parse_layout("ab8", {2, 3}), InputError);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "core/layout.hpp"
+#include "core/view.hpp"
+
+// How a tensor's elements get into the layout that a kernel sees, and back.
+namespace ulpgate {
+
+// A box of elements that is strided in both memories. The two views have the same dims.
+struct Box {
+  View plain;
+  View placed;
+};
+
+// Covers the elements of `plain`, which `layout` places from `memory` on.
+std::vector<Box> element_boxes(const View& plain, const Layout& layout, std::byte* memory);
+// Covers the padding of the tiles. The boxes may overlap.
+std::vector<View> padding_boxes(const View& plain, const Layout& layout, std::byte* memory);
+
+// Between a byte for each of `count` 4-bit codes and two to a byte, the low half first. An odd
+// count leaves the last half byte as it was.
+void pack_halves(const std::byte* codes, int64_t count, std::byte* packed);
+void unpack_halves(const std::byte* packed, int64_t count, std::byte* codes);
+
+}  // namespace ulpgate
