@@ -3,11 +3,14 @@ project(ulpgate VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ULPGATE_TESTS "Build the tests" OFF)
 option(ULPGATE_WERROR "Treat warnings as errors" OFF)
+option(ULPGATE_SANITIZE "Build with ASan and UBSan" OFF)
+option(ULPGATE_FUZZ "The same, with the libFuzzer targets; needs Clang and ULPGATE_TESTS" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
 include(cmake/targets.cmake)
+include(cmake/sanitizers.cmake)
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -41,12 +44,9 @@ foreach(folder inputs cases)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/ulpgate/${folder}
        SYMBOLIC)
 endforeach()
-install(TARGETS ulpgate DESTINATION bin)
-install(DIRECTORY ${ULPGATE_BACKEND_DIR} DESTINATION lib)
-install(DIRECTORY inputs cases DESTINATION share/ulpgate)
 
 add_subdirectory(backends)
-include(cmake/sdk.cmake)
+include(cmake/install.cmake)
 
 if(ULPGATE_TESTS)
   enable_testing()

@@ -7,6 +7,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# An installed plugin still finds a vendor's library that lies outside the system's folders.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Contraction would make results depend on the SIMD target. The two flags after it change no value
 # and let loops with sqrt or a condition vectorise.
@@ -37,4 +39,5 @@ function(ulpgate_backend name)
   set_target_properties(backend_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${ULPGATE_BACKEND_DIR})
   add_dependencies(backends backend_${name})
+  install(TARGETS backend_${name} DESTINATION lib/ulpgate)
 endfunction()

@@ -5,3 +5,10 @@ find_package(ulpgate 0.1 REQUIRED)
 
 add_library(my_matmul MODULE my_matmul.c)
 target_link_libraries(my_matmul PRIVATE ulpgate::backend)
+
+# This needs the program as well as the SDK.
+option(MY_TESTS "Run ulpgate under CTest" OFF)
+if(MY_TESTS)
+  enable_testing()
+  ulpgate_add_test(NAME smoke BATCH inputs/smoke BACKEND my_matmul)
+endif()

@@ -1,0 +1,20 @@
+# Without ULPGATE_FUZZ the targets are only compiled, which keeps them in step with the code.
+add_library(ulpgate_fuzz_target OBJECT target.cpp)
+target_link_libraries(ulpgate_fuzz_target PUBLIC ulpgate_core)
+add_custom_target(fuzzers)
+
+function(ulpgate_fuzzer name library)
+  if(ULPGATE_FUZZ)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE ulpgate_fuzz_target ulpgate_test_files ${library})
+  target_compile_options(fuzz_${name} PRIVATE -O0)
+  add_dependencies(fuzzers fuzz_${name})
+endfunction()
+
+ulpgate_fuzzer(arguments ulpgate_drivers)
+ulpgate_fuzzer(graph ulpgate_drivers)
+ulpgate_fuzzer(tensor ulpgate_harness)
