@@ -70,6 +70,14 @@ void check(std::string_view text) {
   read(text, edits);
 }
 
+Graph load(const std::string& path, GraphEdits edits) {
+  const Json document = read_json_file(path);
+  if (reading(path, document, "", [&] { return document.find("graph") != nullptr; })) {
+    return onednn_graph::import_graph(path, document, std::move(edits));
+  }
+  return load_graph_file(path, document, std::move(edits));
+}
+
 Graph build(const Problem& problem) {
   GraphEdits edits;
   read_dtypes(problem["dt"], edits);
@@ -77,15 +85,16 @@ Graph build(const Problem& problem) {
   read_attrs(problem["op-attrs"], edits);
   read_kinds(problem["op-kind"], edits);
   if (!problem.is_default("mb")) throw Unsupported("a graph is resized by --in-shapes, not --mb");
-  // What follows a colon is about integer operands, which come only from ops that ulpgate lacks.
-  edits.fpmath = split(problem["attr-fpmath"], ':').front();
+  const std::vector<std::string> fpmath = split(problem["attr-fpmath"], ':');
+  edits.fpmath = fpmath.front();
 
-  const std::string& path = problem.descriptor;
-  const Json document = read_json_file(path);
-  if (reading(path, document, "", [&] { return document.find("graph") != nullptr; })) {
-    return onednn_graph::import_graph(path, document, std::move(edits));
+  Graph graph = load(problem.descriptor, std::move(edits));
+  const bool cuts_integers = fpmath.size() > 1 && parse_bool(fpmath[1]);
+  for (Node& node : graph.nodes) {
+    if (node.op != "matmul" || fpmath.front().empty()) continue;
+    node.attrs.values["fpmath_ints"] = cuts_integers ? "true" : "false";
   }
-  return load_graph_file(path, document, std::move(edits));
+  return graph;
 }
 
 }  // namespace

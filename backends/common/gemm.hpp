@@ -100,7 +100,7 @@ inline Gemm gemm_with_beta(const Graph& graph) {
   Gemm gemm = gemm_of(graph);
   const Node& last = graph.nodes.back();
   const std::optional<TensorId> bias = graph.nodes.front().input("bias");
-  if (graph.nodes.size() == 2 && !bias && accumulates_into(graph, last, gemm.c.tensor)) {
+  if (graph.nodes.size() == 2 && !bias && is_beta(graph, last, gemm.c.tensor)) {
     gemm.beta = static_cast<float>(last.attrs.real("scale"));
   } else if (graph.nodes.size() > 1) {
     throw Unsupported("gemm has no post-op but one sum");

@@ -14,7 +14,7 @@ cublasComputeType_t compute_type_of(const Node& node, DType operands) {
 // cuBLASLt adds beta * c and the bias, and then applies the activation.
 void take_post_ops(const Graph& graph, Problem& problem) {
   std::span<const Node> rest = std::span(graph.nodes).subspan(1);
-  if (!rest.empty() && backend::accumulates_into(graph, rest.front(), problem.gemm.c.tensor)) {
+  if (!rest.empty() && backend::is_beta(graph, rest.front(), problem.gemm.c.tensor)) {
     problem.gemm.beta = static_cast<float>(rest.front().attrs.real("scale"));
     rest = rest.subspan(1);
   }

@@ -2,8 +2,8 @@
 
 #include <oneapi/dnnl/dnnl_debug.h>
 
-#include "backends/common/gemm.hpp"
 #include "backends/common/settings.hpp"
+#include "backends/onednn/gemm_api.hpp"
 #include "backends/onednn/graph_api/partitions.hpp"
 #include "backends/onednn/primitive.hpp"
 
@@ -37,26 +37,6 @@ void cap_isa(const backend::SettingsReader& settings) {
   first = isa;
 }
 
-NamedKernel prepare_sgemm(const Graph& graph) {
-  if (graph.nodes.front().op != "matmul") throw Unsupported("api=sgemm runs only matmul");
-  backend::Gemm gemm = backend::gemm_with_beta(graph);
-  if (!gemm.has_types(DType::f32, DType::f32)) throw Unsupported("dnnl_sgemm takes only f32");
-  if (!gemm.c.is_row_major()) gemm = gemm.transposed();
-  const int64_t lda = gemm.a.leading_dimension();
-  const int64_t ldb = gemm.b.leading_dimension();
-  const int64_t ldc = gemm.c.leading_dimension();
-  return {"dnnl_sgemm", [=, &graph](std::span<const backend::Memory> memory) {
-            backend::load_bias(graph, memory);
-            gemm.for_each_batch(memory, [&](void* a, void* b, void* c) {
-              dnnl::error::wrap_c_api(
-                  dnnl_sgemm(gemm.a.is_row_major() ? 'N' : 'T', gemm.b.is_row_major() ? 'N' : 'T',
-                             gemm.m(), gemm.n(), gemm.k(), 1, static_cast<float*>(a), lda,
-                             static_cast<float*>(b), ldb, gemm.beta, static_cast<float*>(c), ldc),
-                  "dnnl_sgemm failed");
-            });
-          }};
-}
-
 NamedKernel prepare_graph(const Graph& graph) {
   if constexpr (is_version_3) return prepare_partitions(graph);
   throw Unsupported("oneDNN 2 has no Graph API");
@@ -65,7 +45,7 @@ NamedKernel prepare_graph(const Graph& graph) {
 class OneDnn : public backend::Backend {
  public:
   explicit OneDnn(const backend::SettingsReader& settings)
-      : api_(settings.choice("api", {"primitive", "graph", "sgemm"})),
+      : api_(settings.choice("api", {"primitive", "graph", "gemm", "sgemm"})),
         threads_{settings.threads()} {
     if (api_ == "graph" && !is_version_3) {
       throw InputError("setting 'api': the Graph API needs oneDNN 3, and this is oneDNN 2");
@@ -83,8 +63,10 @@ class OneDnn : public backend::Backend {
                                     version->patch, isa.substr(isa.find("isa_") + 4))},
             {"ops", is_version_3 ? "every op, post-ops and graphs"
                                  : "every op but select and gen_index; post-ops"},
-            {"types", "f32; bf16, f16 and integers where the CPU has kernels for them"},
-            {"settings", "isa=sse41|avx2|avx512_core|..., threads=N, api=primitive|graph|sgemm"}};
+            {"types", is_version_3
+                          ? "f32; the others where the CPU has kernels for them"
+                          : "f32; bf16, f16, s32, s8 and u8 where the CPU has kernels for them"},
+            {"settings", "isa=sse41|avx2|avx512_core|..., threads=N, api=primitive|graph|gemm"}};
   }
 
   // "Input validation notes" in the developer guide (doc/programming_model/api.md) leaves the
@@ -101,16 +83,18 @@ class OneDnn : public backend::Backend {
 
  private:
   NamedKernel choose_kernel(const Graph& graph) const {
-    if (api_ == "sgemm") return prepare_sgemm(graph);
+    if (api_.ends_with("gemm")) return prepare_gemm(graph);
     if (api_ == "graph") return prepare_graph(graph);
-    if (!backend::is_post_op_chain(graph)) {
+    const std::optional<Fusion> fusion = fusion_of(graph);
+    if (!fusion) {
       if (api_ == "primitive") throw Unsupported("a primitive is one op and its post-ops");
       return prepare_graph(graph);
     }
     try {
-      return prepare_primitive(graph, graph.nodes);
+      return prepare_primitive(graph, *fusion);
     } catch (const Unsupported& no_primitive) {
-      if (api_ == "primitive") throw;
+      // Taken apart, a quantized kernel would only be an f32 one between reorders.
+      if (api_ == "primitive" || fusion->has_scales()) throw;
       try {
         return prepare_graph(graph);
       } catch (const Unsupported&) {

@@ -1,17 +1,43 @@
+#include <algorithm>
+#include <tuple>
+
 #include "backends/common/chain.hpp"
 #include "backends/onednn/primitive.hpp"
 #include "core/error.hpp"
 
 namespace ulpgate::onednn {
 
-Call::Call(const Graph& whole, std::span<const Node> chain)
+Call::Call(const Graph& whole, const Fusion& fusion)
     : graph(whole),
-      node(chain.front()),
-      post_ops(chain.subspan(1)),
-      dst(operand_of(whole, chain.back().dst())) {}
+      node(*fusion.node),
+      post_ops(fusion.post_ops),
+      dst(operand_of(whole, fusion.last->dst())),
+      fusion_(fusion) {}
 
 Operand Call::input(const Node& of, std::string_view role) const {
-  return operand_of(graph, of.input(role).value());
+  return operand_of(graph, fusion_.stored(of.input(role).value()));
+}
+
+Desc Call::planned(const Operand& operand, int64_t runtime_axes) const {
+  if (runtime_axes == 0) return operand.desc;
+  const Tensor& tensor = graph.tensors[operand.tensor];
+  if (!tensor.layout.is_plain() || tensor.dims != operand.dims) {
+    throw Unsupported("oneDNN's run-time dimensions need plain layouts of one rank");
+  }
+  Dims dims = tensor.dims;
+  Dims strides = tensor.layout.strides;
+  // In a dense layout, an axis of extent 1 has the stride of the next one outside it.
+  Dims innermost_first = all_axes(dims.size());
+  std::ranges::sort(innermost_first, {},
+                    [&](int64_t axis) { return std::tuple(strides[axis], dims[axis], -axis); });
+  bool is_open = false;
+  for (const int64_t axis : innermost_first) {
+    if (is_open) strides[axis] = DNNL_RUNTIME_DIM_VAL;
+    if (((runtime_axes >> axis) & 1) == 0) continue;
+    dims[axis] = DNNL_RUNTIME_DIM_VAL;
+    is_open = true;
+  }
+  return {dims, type_of(tensor.dtype), strides};
 }
 
 void Call::append(dnnl::post_ops& list, const Node& post_op) {
@@ -25,7 +51,14 @@ void Call::append(dnnl::post_ops& list, const Node& post_op) {
     if (!backend::accumulates_into(graph, post_op, dst.tensor)) {
       throw Unsupported("oneDNN's sum post-op reads the old values from dst");
     }
-    list.append_sum(static_cast<float>(post_op.attrs.real("scale")));
+    const DType old = graph.input(post_op, "old").dtype;
+    const double zero_point = post_op.attrs.real("zero_point");
+    if (round_to(DType::s32, zero_point) != zero_point) {
+      throw Unsupported("oneDNN's zero points are integers");
+    }
+    list.append_sum(static_cast<float>(post_op.attrs.real("scale")),
+                    static_cast<int32_t>(zero_point),
+                    old == dst.dtype ? dnnl::memory::data_type::undef : type_of(old));
   } else if (post_op.op == "select") {
     const Operand& cond = bind(DNNL_ARG_SRC_2, "cond");
     if (cond.dims != dst.dims) throw Unsupported("oneDNN's select does not broadcast cond");
@@ -46,16 +79,18 @@ void Call::append(dnnl::post_ops& list, const Node& post_op) {
 }
 
 Attributes Call::attributes() {
-  dnnl::post_ops list;
-  for (const Node& post_op : post_ops) append(list, post_op);
   Attributes result;
+  dnnl::post_ops list;
+  add_input_scales(result, list);
+  for (const Node& post_op : post_ops) append(list, post_op);
+  add_dst_scales(result, list);
   result.set_post_ops(list);
   return result;
 }
 
-void Call::add(const KernelDesc& kernel, Arguments more) {
+void Call::add(const KernelDesc& kernel, Arguments more, const std::string& prefix) {
   more.insert(arguments.begin(), arguments.end());
-  program.add(kernel, std::move(more));
+  program.add(kernel, std::move(more), prefix);
 }
 
 void Call::add_uniform(const Operand& src, const Operand& to,
@@ -67,6 +102,7 @@ void Call::add_uniform(const Operand& src, const Operand& to,
   if (std::ranges::count(post_ops, "accumulate", &Node::op) > 0) {
     throw Unsupported("oneDNN's {} has no sum post-op where src and dst differ", node.op);
   }
+  if (fusion_.has_scales()) throw Unsupported("oneDNN's {} has no scales here", node.op);
   const DType dtype = src.dtype == to.dtype ? src.dtype : DType::f32;
   const Operand from = program.converted(src, dtype, row_major(src.dims));
   const Operand result = from.desc == to.desc ? to : temporary(to.dims, dtype, row_major(to.dims));

@@ -9,25 +9,8 @@
 namespace ulpgate::onednn {
 namespace {
 
-// oneDNN broadcasts only between tensors of one rank.
-Operand aligned(const Call& call, std::string_view role) {
-  return call.input(role).with_rank(call.dst.dims.size());
-}
-
 void refuse_post_ops(const Call& call) {
   if (!call.post_ops.empty()) throw Unsupported("oneDNN has no post-ops on {}", call.node.op);
-}
-
-void add_matmul(Call& call) {
-  const Operand src = aligned(call, "src");
-  const Operand wei = aligned(call, "wei");
-  Desc bias;
-  if (call.node.input("bias")) bias = (call.arguments[DNNL_ARG_BIAS] = aligned(call, "bias")).desc;
-  Attributes attributes = call.attributes();
-  attributes.set_fpmath_mode(fpmath_of(call.node));
-  set_accumulation_mode(attributes, call.node.attrs.text("acc_mode"));
-  call.add(describe<dnnl::matmul>(attributes, src.desc, wei.desc, bias, call.dst.desc),
-           {{DNNL_ARG_SRC, src}, {DNNL_ARG_WEIGHTS, wei}, {DNNL_ARG_DST, call.dst}});
 }
 
 void add_reduce(Call& call) {
@@ -61,8 +44,8 @@ void add_eltwise(Call& call) {
 }
 
 void add_binary(Call& call) {
-  const Operand src = aligned(call, "src");
-  const Operand src1 = aligned(call, "src1");
+  const Operand src = call.aligned("src");
+  const Operand src1 = call.aligned("src1");
   const Attributes attributes = call.attributes();
   if (call.node.attrs.text("alg") == "prelu") {
     if (src.dims != call.dst.dims) throw Unsupported("oneDNN's prelu does not broadcast src");
@@ -77,9 +60,9 @@ void add_binary(Call& call) {
 }
 
 void add_select(Call& call) {
-  const Operand src = aligned(call, "src");
-  const Operand src1 = aligned(call, "src1");
-  const Operand cond = aligned(call, "cond");
+  const Operand src = call.aligned("src");
+  const Operand src1 = call.aligned("src1");
+  const Operand cond = call.aligned("cond");
   const KernelDesc kernel =
       describe_select(call.attributes(), src.desc, src1.desc, cond.desc, call.dst.desc);
   if (cond.dims != src.dims) throw Unsupported("oneDNN's select does not broadcast cond");
@@ -113,6 +96,7 @@ void add_accumulate(Call& call) {
     call.program.add_reorder(call.input("src"), call.dst, call.attributes());
     return;
   }
+  if (call.node.attrs.real("zero_point") != 0) throw Unsupported("oneDNN's sum has no zero point");
   std::vector<float> scales;
   for (const Port& port : call.node.inputs) {
     scales.push_back(port.role == "old" ? static_cast<float>(call.node.attrs.real("scale")) : 1);
@@ -121,8 +105,13 @@ void add_accumulate(Call& call) {
            {{DNNL_ARG_DST, call.dst}});
 }
 
+// Also for a lone quantize or dequantize.
 void add_reorder(Call& call) {
-  call.program.add_reorder(call.input("src"), call.dst, call.attributes());
+  const Operand src = call.input("src");
+  const int64_t runtime = call.node.op == "reorder" ? call.node.attrs.integer("runtime") : 0;
+  call.add(dnnl::reorder::primitive_desc(cpu_engine(), call.planned(src, runtime), cpu_engine(),
+                                         call.planned(call.dst, runtime), call.attributes()),
+           {{DNNL_ARG_FROM, src}, {DNNL_ARG_TO, call.dst}}, "reorder:");
 }
 
 void add_transpose(Call& call) {
@@ -165,36 +154,39 @@ void check_bool_result(const Graph& graph, const Node& last) {
 }
 
 // Names the types but not the shape, so that like skips are counted together.
-std::string missing_kernel(const Graph& graph, std::span<const Node> chain) {
-  std::set<std::string> types{std::string(to_string(graph.dst(chain.back()).dtype))};
-  for (const Port& port : chain.front().inputs) {
-    types.emplace(to_string(graph.tensors[port.tensor].dtype));
+std::string missing_kernel(const Graph& graph, const Fusion& fusion) {
+  std::set<std::string> types{std::string(to_string(graph.dst(*fusion.last).dtype))};
+  for (const Port& port : fusion.node->inputs) {
+    types.emplace(to_string(graph.tensors[fusion.stored(port.tensor)].dtype));
   }
-  return fmt::format("oneDNN has no kernel for this {} in {}{}", chain.front().op,
+  return fmt::format("oneDNN has no kernel for this {} in {}{}", fusion.node->op,
                      join(std::vector(types.begin(), types.end()), " and "),
-                     chain.size() > 1 ? " with its post-ops" : "");
+                     fusion.has_scales()       ? " with its attributes"
+                     : fusion.post_ops.empty() ? ""
+                                               : " with its post-ops");
 }
 
 }  // namespace
 
-backend::NamedKernel prepare_primitive(const Graph& graph, std::span<const Node> chain) {
+backend::NamedKernel prepare_primitive(const Graph& graph, const Fusion& fusion) {
   static const std::map<std::string, void (*)(Call&)> adders{
-      {"accumulate", add_accumulate}, {"binary", add_binary},      {"bnorm", add_bnorm},
-      {"broadcast", add_broadcast},   {"concat", add_concat},      {"eltwise", add_eltwise},
-      {"lnorm", add_lnorm},           {"matmul", add_matmul},      {"reduce", add_reduce},
-      {"reorder", add_reorder},       {"reshape", add_reshape},    {"select", add_select},
-      {"softmax", add_softmax},       {"transpose", add_transpose}};
-  const auto adder = adders.find(chain.front().op);
-  if (adder == adders.end()) throw Unsupported("oneDNN has no {} primitive", chain.front().op);
-  check_bool_result(graph, chain.back());
+      {"accumulate", add_accumulate}, {"dequantize", add_reorder}, {"quantize", add_reorder},
+      {"binary", add_binary},         {"bnorm", add_bnorm},        {"broadcast", add_broadcast},
+      {"concat", add_concat},         {"eltwise", add_eltwise},    {"lnorm", add_lnorm},
+      {"matmul", add_matmul},         {"reduce", add_reduce},      {"reorder", add_reorder},
+      {"reshape", add_reshape},       {"select", add_select},      {"softmax", add_softmax},
+      {"transpose", add_transpose}};
+  const auto adder = adders.find(fusion.node->op);
+  if (adder == adders.end()) throw Unsupported("oneDNN has no {} primitive", fusion.node->op);
+  check_bool_result(graph, *fusion.last);
   try {
-    Call call(graph, chain);
+    Call call(graph, fusion);
     adder->second(call);
     return std::move(call.program).finish();
   } catch (const dnnl::error& error) {
     // oneDNN reports many of its limits as invalid arguments.
     if (error.status != dnnl_unimplemented && error.status != dnnl_invalid_arguments) throw;
-    throw Unsupported("{}", missing_kernel(graph, chain));
+    throw Unsupported("{}", missing_kernel(graph, fusion));
   }
 }
 

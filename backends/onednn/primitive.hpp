@@ -3,29 +3,35 @@
 #include <span>
 #include <string_view>
 
+#include "backends/onednn/fusion.hpp"
 #include "backends/onednn/program.hpp"
 
 namespace ulpgate::onednn {
 
-// One node and its post-ops, on their way to becoming a primitive.
+// One node with its scales and post-ops, on their way to becoming a primitive.
 class Call {
  public:
-  Call(const Graph& whole, std::span<const Node> chain);
+  Call(const Graph& whole, const Fusion& fusion);
 
   const Graph& graph;
   const Node& node;
   std::span<const Node> post_ops;  // An op that takes some as flags drops them from here
-  const Operand dst;               // Of the last post-op
+  const Operand dst;               // Of the last node
   Program program;
   Arguments arguments;
 
+  // As it is stored, before any dequantization.
   Operand input(std::string_view role) const { return input(node, role); }
   Operand input(const Node& of, std::string_view role) const;
+  // With the rank of dst: oneDNN broadcasts only between tensors of one rank.
+  Operand aligned(std::string_view role) const { return input(role).with_rank(dst.dims.size()); }
+  // What a primitive is told beforehand of a tensor whose `runtime_axes` come only with its memory.
+  Desc planned(const Operand& operand, int64_t runtime_axes) const;
 
-  // Holds the post-ops, and adds their operands to `arguments`.
+  // Holds the scales, zero points and post-ops, and adds their operands to `arguments`.
   Attributes attributes();
   // Adds `kernel` to the program, with `arguments` and these.
-  void add(const KernelDesc& kernel, Arguments more);
+  void add(const KernelDesc& kernel, Arguments more, const std::string& prefix = "");
   // For a primitive that wants src and dst alike. Where they differ, it works in the wider type
   // between reorders, so the result is still rounded once.
   void add_uniform(const Operand& src, const Operand& to,
@@ -33,12 +39,19 @@ class Call {
 
  private:
   void append(dnnl::post_ops& list, const Node& post_op);
+  void add_input_scales(Attributes& attributes, dnnl::post_ops& list);
+  void add_dst_scales(Attributes& attributes, dnnl::post_ops& list);
+  void add_conversion(Attributes& attributes, dnnl::post_ops& list, const Node& conversion,
+                      int argument);
+
+  Fusion fusion_;
 };
 
+void add_matmul(Call& call);
 void add_lnorm(Call& call);
 void add_bnorm(Call& call);
 
-// `chain` is a node of `graph` and its post-ops. Throws Unsupported.
-backend::NamedKernel prepare_primitive(const Graph& graph, std::span<const Node> chain);
+// Throws Unsupported.
+backend::NamedKernel prepare_primitive(const Graph& graph, const Fusion& fusion);
 
 }  // namespace ulpgate::onednn

@@ -86,6 +86,18 @@ Operand Program::converted(const Operand& operand, DType dtype, const Layout& la
   return copy;
 }
 
+std::optional<Operand> Program::packed(const Operand& operand, const Desc& desc) {
+  if (operand.desc == desc) return operand;
+  const dnnl::reorder::primitive_desc reorder(cpu_engine(), operand.desc, cpu_engine(), desc, {},
+                                              /*allow_empty=*/true);
+  if (!reorder) return std::nullopt;
+  std::shared_ptr<void> memory = guarded_memory(static_cast<int64_t>(desc.get_size()));
+  Operand copy{desc, operand.dims, operand.dtype, 0, {desc, cpu_engine(), memory.get()}};
+  add(reorder, {{DNNL_ARG_FROM, operand}, {DNNL_ARG_TO, copy}}, "reorder:");
+  steps_.back().own_memory = std::move(memory);
+  return copy;
+}
+
 backend::NamedKernel Program::finish() && {
   return {join(names_, "+"), [steps = std::move(steps_)](std::span<const backend::Memory> memory) {
             dnnl::stream stream(cpu_engine());
@@ -94,7 +106,7 @@ backend::NamedKernel Program::finish() && {
               for (const auto& [argument, operand] : step.arguments) {
                 void* data = operand.temporary ? operand.temporary.get_data_handle()
                                                : memory[operand.tensor].data;
-                bound.emplace(argument, dnnl::memory(operand.desc, cpu_engine(), data));
+                bound.emplace(argument, memory_at(operand.desc, data));
               }
               step.primitive.execute(stream, bound);
               stream.wait();

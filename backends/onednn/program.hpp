@@ -41,6 +41,8 @@ class Program {
   void add_reorder(const Operand& from, const Operand& to, const Attributes& attributes = {});
   // `operand` itself if it has this type and layout, or else a copy that has.
   Operand converted(const Operand& operand, DType dtype, const Layout& layout);
+  // The same for a descriptor that a primitive chose. Nothing if no reorder leads there.
+  std::optional<Operand> packed(const Operand& operand, const Desc& desc);
 
   backend::NamedKernel finish() &&;
 
@@ -48,7 +50,7 @@ class Program {
   struct Step {
     dnnl::primitive primitive;
     Arguments arguments;
-    std::shared_ptr<void> workspace;
+    std::shared_ptr<void> own_memory;  // Of its workspace, or of what it packs
   };
   std::vector<Step> steps_;
   std::vector<std::string> names_;

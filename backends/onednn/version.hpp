@@ -33,6 +33,24 @@ struct Normalization {
   dnnl::normalization_flags flags = dnnl::normalization_flags::none;
 };
 
+// The scales or the zero points of one argument.
+struct QuantAttribute {
+  Dims dims;  // With the rank of dst
+  int mask = 0;
+  Dims groups;
+  int argument = 0;
+  dnnl::memory::data_type type{};
+  bool is_on_host = false;
+
+  Desc flat() const { return {{element_count(dims)}, type, Dims{1}}; }
+};
+
+// How a primitive takes their values when it runs.
+struct Binding {
+  int argument;
+  Desc desc;
+};
+
 #if DNNL_VERSION_MAJOR >= 3
 using Softmax = dnnl::softmax_forward;
 
@@ -77,6 +95,13 @@ void append_select(dnnl::post_ops& post_ops, const Desc& src1, const Desc& cond)
 void append_prelu(dnnl::post_ops& post_ops, int mask);
 void append_eltwise(dnnl::post_ops& post_ops, const Function& function);
 
+// 2.6 has one scale for a primitive, `op`, so further ones become post-ops. Call this for the
+// inputs before the graph's own post-ops are appended, and for dst after.
+Binding set_scales(Attributes& attributes, dnnl::post_ops& post_ops, const Node& op,
+                   const QuantAttribute& scales);
+Binding set_zero_points(Attributes& attributes, const QuantAttribute& zero_points);
+dnnl::memory memory_at(const Desc& desc, void* data);
+
 // For soft_relu, hardswish and hardsigmoid, whose parameters came with 3.0.
 Function parametric_function(const std::string& alg, float alpha, float beta);
 // For the 4-bit integers, and the floats of 8 bits and fewer.
@@ -84,6 +109,7 @@ dnnl::memory::data_type narrow_type(DType dtype);
 dnnl::normalization_flags rms_flag();
 dnnl::normalization_flags add_relu_flag();
 dnnl::fpmath_mode tf32_mode();
+void set_fpmath_mode(Attributes& attributes, dnnl::fpmath_mode mode, bool applies_to_integers);
 void set_accumulation_mode(Attributes& attributes, const std::string& mode);
 
 Desc blocked_desc(const Dims& dims, dnnl::memory::data_type type, const Layout& layout);

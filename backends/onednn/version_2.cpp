@@ -13,6 +13,29 @@ namespace {
   throw Unsupported("oneDNN 2 has no {}", feature);
 }
 
+void check_is_plain(const QuantAttribute& attribute, dnnl::memory::data_type type) {
+  if (attribute.is_on_host) lacks("host scalars");
+  if (!attribute.groups.empty()) lacks("groups of scales or zero points");
+  if (attribute.type != type) lacks("scales but f32, or zero points but s32");
+}
+
+// Its scale multiplies the finished sum, and the bias with it.
+void check_scales_result(const Node& matmul, const QuantAttribute& scales) {
+  const int columns = 1 << (scales.dims.size() - 1);
+  if (matmul.input("bias")) lacks("scale that leaves the bias alone");
+  if (scales.mask != 0 && (scales.argument != DNNL_ARG_WEIGHTS || scales.mask != columns)) {
+    lacks("scales of a matmul but common ones and those for the columns of wei");
+  }
+}
+
+Binding append_scale(dnnl::post_ops& post_ops, dnnl::algorithm algorithm,
+                     const QuantAttribute& scales) {
+  const Desc desc(scales.dims, scales.type, row_major_strides(scales.dims));
+  const int position = DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops.len());
+  post_ops.append_binary(algorithm, desc);
+  return {position | DNNL_ARG_SRC_1, desc};
+}
+
 }  // namespace
 
 KernelDesc describe_eltwise(const Attributes& attributes, const Function& function,
@@ -54,6 +77,35 @@ void append_eltwise(dnnl::post_ops& post_ops, const Function& function) {
   post_ops.append_eltwise(/*scale=*/1, function.algorithm, function.alpha, function.beta);
 }
 
+Binding set_scales(Attributes& attributes, dnnl::post_ops& post_ops, const Node& op,
+                   const QuantAttribute& scales) {
+  check_is_plain(scales, dnnl::memory::data_type::f32);
+  if (scales.argument == DNNL_ARG_DST) {
+    return append_scale(post_ops, dnnl::algorithm::binary_div, scales);
+  }
+  if (op.op == "binary") {
+    attributes.set_scales(scales.argument, scales.mask, {DNNL_RUNTIME_F32_VAL});
+    return {DNNL_ARG_ATTR_INPUT_SCALES | scales.argument, scales.flat()};
+  }
+  if (op.op == "matmul") check_scales_result(op, scales);
+  int mask = 0;
+  std::vector<float> earlier;
+  attributes.get_output_scales(mask, earlier);
+  if (earlier != std::vector{1.0F}) {
+    return append_scale(post_ops, dnnl::algorithm::binary_mul, scales);
+  }
+  attributes.set_output_scales(scales.mask, {DNNL_RUNTIME_F32_VAL});
+  return {DNNL_ARG_ATTR_OUTPUT_SCALES, scales.flat()};
+}
+
+Binding set_zero_points(Attributes& attributes, const QuantAttribute& zero_points) {
+  check_is_plain(zero_points, dnnl::memory::data_type::s32);
+  attributes.set_zero_points(zero_points.argument, zero_points.mask, {DNNL_RUNTIME_S32_VAL});
+  return {DNNL_ARG_ATTR_ZERO_POINTS | zero_points.argument, zero_points.flat()};
+}
+
+dnnl::memory memory_at(const Desc& desc, void* data) { return {desc, cpu_engine(), data}; }
+
 Function parametric_function(const std::string& alg, float alpha, float beta) {
   using enum dnnl::algorithm;
   if (alg == "soft_relu" && alpha == 1) return {eltwise_soft_relu};
@@ -66,6 +118,11 @@ dnnl::memory::data_type narrow_type(DType dtype) { lacks(to_string(dtype)); }
 dnnl::normalization_flags rms_flag() { lacks("RMS norm"); }
 dnnl::normalization_flags add_relu_flag() { lacks("bnorm with add and relu"); }
 dnnl::fpmath_mode tf32_mode() { lacks("fpmath mode tf32"); }
+
+void set_fpmath_mode(Attributes& attributes, dnnl::fpmath_mode mode, bool applies_to_integers) {
+  if (applies_to_integers) lacks("fpmath mode for integers");
+  attributes.set_fpmath_mode(mode);
+}
 
 void set_accumulation_mode(Attributes& /*attributes*/, const std::string& mode) {
   if (mode != "strict" && mode != "f32") lacks("accumulation modes");

@@ -24,6 +24,11 @@ Desc desc_from_tag(const Dims& dims, dnnl::memory::data_type type, const Layout&
   return {};
 }
 
+Binding binding_of(int kind, const QuantAttribute& attribute) {
+  return {kind | attribute.argument,
+          attribute.is_on_host ? Desc::host_scalar(attribute.type) : attribute.flat()};
+}
+
 }  // namespace
 
 KernelDesc describe_eltwise(const Attributes& attributes, const Function& function,
@@ -66,6 +71,29 @@ void append_eltwise(dnnl::post_ops& post_ops, const Function& function) {
   post_ops.append_eltwise(function.algorithm, function.alpha, function.beta);
 }
 
+Binding set_scales(Attributes& attributes, dnnl::post_ops& /*post_ops*/, const Node& /*op*/,
+                   const QuantAttribute& scales) {
+  attributes.set_scales(scales.argument, scales.mask, scales.groups, scales.type,
+                        scales.is_on_host);
+  return binding_of(DNNL_ARG_ATTR_SCALES, scales);
+}
+
+Binding set_zero_points(Attributes& attributes, const QuantAttribute& zero_points) {
+  attributes.set_zero_points(zero_points.argument, zero_points.mask, zero_points.groups,
+                             zero_points.type, zero_points.is_on_host);
+  return binding_of(DNNL_ARG_ATTR_ZERO_POINTS, zero_points);
+}
+
+dnnl::memory memory_at(const Desc& desc, void* data) {
+  if (desc.get_format_kind() != dnnl::memory::format_kind::host_scalar) {
+    return {desc, cpu_engine(), data};
+  }
+  dnnl_memory_t scalar = nullptr;
+  dnnl::error::wrap_c_api(dnnl_memory_create_host_scalar(&scalar, desc.get(), data),
+                          "could not create a host scalar");
+  return dnnl::memory(scalar);
+}
+
 Function parametric_function(const std::string& alg, float alpha, float beta) {
   using enum dnnl::algorithm;
   if (alg == "soft_relu") return {eltwise_soft_relu, alpha, beta};
@@ -87,6 +115,10 @@ dnnl::memory::data_type narrow_type(DType dtype) {
 dnnl::normalization_flags rms_flag() { return dnnl::normalization_flags::rms_norm; }
 dnnl::normalization_flags add_relu_flag() { return dnnl::normalization_flags::fuse_norm_add_relu; }
 dnnl::fpmath_mode tf32_mode() { return dnnl::fpmath_mode::tf32; }
+
+void set_fpmath_mode(Attributes& attributes, dnnl::fpmath_mode mode, bool applies_to_integers) {
+  attributes.set_fpmath_mode(mode, applies_to_integers);
+}
 
 void set_accumulation_mode(Attributes& attributes, const std::string& mode) {
   using enum dnnl::accumulation_mode;

@@ -1,6 +1,7 @@
 #include "drivers/common/math_modes.hpp"
 
 #include <algorithm>
+#include <vector>
 
 namespace ulpgate {
 namespace {
@@ -15,19 +16,14 @@ void loosen(std::string& precision, std::string_view other) {
   if (rank(other) > rank(precision)) precision = other;
 }
 
-// The type in which a node's operand is stored, before any dequantization.
-DType stored_type(const Graph& graph, TensorId id) {
+// For each tensor, the type in which its values are stored, before any dequantization.
+std::vector<DType> stored_types(const Graph& graph) {
+  std::vector<DType> types;
+  for (const Tensor& tensor : graph.tensors) types.push_back(tensor.dtype);
   for (const Node& node : graph.nodes) {
-    if (node.op == "dequantize" && node.dst() == id) return graph.input(node, "src").dtype;
+    if (node.op == "dequantize") types[node.dst()] = graph.input(node, "src").dtype;
   }
-  return graph.tensors[id].dtype;
-}
-
-// Only f32 values may be cut, and those that come from integers only if the node says so.
-bool may_cut(const Graph& graph, const Node& matmul, std::string_view role) {
-  const TensorId id = matmul.input(role).value();
-  if (!info(stored_type(graph, id)).is_float) return matmul.attrs.flag("fpmath_ints");
-  return graph.tensors[id].dtype == DType::f32;
+  return types;
 }
 
 }  // namespace
@@ -35,18 +31,22 @@ bool may_cut(const Graph& graph, const Node& matmul, std::string_view role) {
 Settings allowed_by_math_modes(const Graph& graph) {
   std::string operands;
   std::string accumulator;
+  const std::vector<DType> stored = stored_types(graph);
   for (const Node& node : graph.nodes) {
     if (node.op != "matmul") continue;
+    // Only f32 values may be cut, and those that come from integers only if the node says so.
+    const auto may_cut = [&](std::string_view role) {
+      return info(stored[*node.input(role)]).is_float ? graph.input(node, role).dtype == DType::f32
+                                                      : node.attrs.flag("fpmath_ints");
+    };
     const std::string& fpmath = node.attrs.text("fpmath");
-    if (fpmath != "strict" && (may_cut(graph, node, "src") || may_cut(graph, node, "wei"))) {
-      loosen(operands, fpmath == "any" ? "bf16" : fpmath);
-    }
+    if (may_cut("src") || may_cut("wei")) loosen(operands, fpmath == "any" ? "bf16" : fpmath);
 
     // The two open modes may keep partial sums in the type of src or of the stored result.
     const std::string& acc_mode = node.attrs.text("acc_mode");
     loosen(accumulator, acc_mode);
     if (acc_mode != "relaxed" && acc_mode != "any") continue;
-    const DType src = stored_type(graph, node.inputs.front().tensor);
+    const DType src = stored[*node.input("src")];
     for (const DType dtype : {src, graph.dst(node).dtype, graph.dst(graph.nodes.back()).dtype}) {
       loosen(accumulator, to_string(dtype));
     }

@@ -68,10 +68,13 @@ std::vector<LogicalTensor> read_tensors(const Json& list, const GraphEdits& edit
   return tensors;
 }
 
-// Statistics, and a norm's scale and shift, keep their type: oneDNN wants them in f32.
+// Statistics, and a norm's scale and shift, keep their type: oneDNN wants them in f32. So do the
+// codes of quantized tensors.
 void retype(Op& op, DType dtype) {
   const auto change = [&](LogicalTensor& tensor) {
-    if (tensor.dtype && info(*tensor.dtype).is_float) tensor.dtype = dtype;
+    if (tensor.dtype && info(*tensor.dtype).is_float && !is_byte_float(*tensor.dtype)) {
+      tensor.dtype = dtype;
+    }
   };
   const bool is_norm = op.kind.find("Norm") != std::string::npos;
   for (size_t i = 0; i < op.inputs.size() && (i == 0 || !is_norm); ++i) change(op.inputs[i]);

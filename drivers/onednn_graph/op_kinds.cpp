@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "drivers/onednn_graph/quantization.hpp"
 #include "drivers/onednn_graph/translator.hpp"
 
 namespace ulpgate::onednn_graph {
@@ -91,8 +92,8 @@ void matmul(Translator& to, const char* /*alg*/) {
       {"src", a.size() == 1 ? to.reshaped_input(0, {1, a[0]}) : matrix(0, "transpose_a")},
       {"wei", b.size() == 1 ? to.reshaped_input(1, {b[0], 1}) : matrix(1, "transpose_b")}};
   add_optional(to, ports, 2, {"bias"});
-  const Text mode = to.op().attr("accumulation_mode", "strict");
-  const Attrs attrs{{{"fpmath", to.fpmath()}, {"acc_mode", mode == "s32" ? "strict" : mode}}};
+  Attrs attrs = to.math_mode();
+  attrs.values["acc_mode"] = to.op().attr("accumulation_mode", "strict");
   if (a.size() > 1 && b.size() > 1) return to.add_result("matmul", attrs, ports);
 
   // The axis that made a vector a matrix is dropped again.
@@ -225,7 +226,10 @@ constexpr OpKind op_kinds[] = {
     {"BiasAdd", per_channel, "add"},
     {"Clamp", clamp, "clip_v2"},
     {"Concat", concat},
+    {"Dequantize", static_conversion, "dequantize"},
     {"Divide", binary, "div"},
+    {"DynamicDequantize", dynamic_conversion, "dequantize"},
+    {"DynamicQuantize", dynamic_conversion, "quantize"},
     {"Elu", sloped, "elu"},
     {"End", end},
     {"Exp", eltwise, "exp"},
@@ -245,6 +249,7 @@ constexpr OpKind op_kinds[] = {
     {"Multiply", binary, "mul"},
     {"Pow", power, "pow"},
     {"PReLU", per_channel, "prelu"},
+    {"Quantize", static_conversion, "quantize"},
     {"Reciprocal", reciprocal, "pow"},
     {"ReduceL1", lp_norm, "1"},
     {"ReduceL2", lp_norm, "2"},

@@ -13,7 +13,8 @@ Layout stated_layout(const LogicalTensor& stated, const Dims& dims) {
 
 }  // namespace
 
-Translator::Translator(const std::vector<Op>& ops, GraphEdits& edits) : edits_(edits) {
+Translator::Translator(const std::vector<Op>& ops, GraphEdits& edits, Attrs math_mode)
+    : edits_(edits), math_mode_(std::move(math_mode)) {
   for (const Op& op : ops) {
     for (const LogicalTensor& input : op.inputs) ++reads_[input.id];
   }
@@ -24,7 +25,7 @@ void Translator::begin(const Op& op) {
   steps_ = 0;
 }
 
-TensorId Translator::input(size_t index) {
+TensorId Translator::input(size_t index, const std::optional<Dims>& usual_dims) {
   if (index >= op_->inputs.size()) {
     throw InputError("expected at least {} inputs, got {}", index + 1, op_->inputs.size());
   }
@@ -32,12 +33,21 @@ TensorId Translator::input(size_t index) {
   if (ids_.contains(stated.id)) return ids_[stated.id];
 
   const auto edit = take(edits_.input_shapes, stated.id);
-  const std::optional<Dims> dims = edit && edit->dims ? edit->dims : stated.shape;
+  const std::optional<Dims> dims = edit && edit->dims ? edit->dims
+                                   : usual_dims       ? usual_dims
+                                                      : stated.shape;
   if (!dims) throw InputError("input {} has no shape; give one with --in-shapes", stated.id);
   if (!stated.dtype) throw InputError("input {0} has no type; give one with --dt={0}:", stated.id);
   const TensorId id = builder_.add_input("t" + stated.id, *stated.dtype, *dims);
   builder_.tensor(id).layout = edit ? edit->layout_for(*dims) : stated_layout(stated, *dims);
   return ids_[stated.id] = id;
+}
+
+TensorId Translator::add_parameter(const std::string& role, DType dtype, const Dims& dims,
+                                   std::string fill) {
+  const TensorId id = builder_.add_input(op_->name() + "_" + role, dtype, dims);
+  builder_.tensor(id).fill = std::move(fill);
+  return id;
 }
 
 bool Translator::is_private_input(size_t index) const {

@@ -12,15 +12,20 @@ namespace ulpgate::onednn_graph {
 // Builds ulpgate's graph from oneDNN's ops, one at a time. The tensor with id 7 is named t7.
 class Translator {
  public:
-  Translator(const std::vector<Op>& ops, GraphEdits& edits);
+  Translator(const std::vector<Op>& ops, GraphEdits& edits, Attrs math_mode);
 
   // Makes `op` the one that the calls below are about.
   void begin(const Op& op);
   const Op& op() const { return *op_; }
-  const std::string& fpmath() const { return edits_.fpmath; }
+  // The attributes that every matmul has.
+  const Attrs& math_mode() const { return math_mode_; }
   const Tensor& tensor(TensorId id) const { return builder_.graph().tensors[id]; }
 
-  TensorId input(size_t index);
+  // A graph input that is new has the shape `usual_dims` in place of the file's, unless it is
+  // edited.
+  TensorId input(size_t index, const std::optional<Dims>& usual_dims = std::nullopt);
+  // A graph input for what the op has as an attribute.
+  TensorId add_parameter(const std::string& role, DType dtype, const Dims& dims, std::string fill);
   // The input with its last two axes swapped, or with another shape. A graph input that nothing
   // else reads simply takes that form; any other tensor goes through a node.
   TensorId transposed_input(size_t index);
@@ -45,6 +50,7 @@ class Translator {
   std::string next_node_name();
 
   GraphEdits& edits_;
+  Attrs math_mode_;
   GraphBuilder builder_;
   std::unordered_map<std::string, TensorId> ids_;
   std::unordered_map<std::string, int> reads_;

@@ -1,7 +1,9 @@
 #include "backends/onednn/graph_api/partitions.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <set>
+#include <utility>
 
 #include "backends/onednn/graph_api/translate.hpp"
 #include "backends/onednn/primitive.hpp"
@@ -21,18 +23,19 @@ struct Schedule {
 };
 
 // The API has one mode for a whole graph.
-dnnl::fpmath_mode shared_fpmath(const Graph& graph) {
-  std::set<dnnl::fpmath_mode> modes;
+void set_shared_fpmath(const Graph& graph, dnnl::graph::graph& whole) {
+  std::set<std::pair<dnnl::fpmath_mode, bool>> modes;
   for (const Node& node : graph.nodes) {
-    if (node.op == "matmul") modes.insert(fpmath_of(node));
+    if (node.op == "matmul") modes.emplace(fpmath_of(node), node.attrs.flag("fpmath_ints"));
   }
   if (modes.size() > 1) throw Unsupported("oneDNN's Graph API has one fpmath mode for all nodes");
-  return modes.empty() ? dnnl::fpmath_mode::strict : *modes.begin();
+  if (modes.empty()) modes.emplace(dnnl::fpmath_mode::strict, false);
+  whole.set_fpmath_mode(modes.begin()->first, modes.begin()->second);
 }
 
 std::vector<dnnl::graph::partition> partitions_of(const Graph& graph, const Translation& api) {
   dnnl::graph::graph whole(dnnl::engine::kind::cpu);
-  whole.set_fpmath_mode(shared_fpmath(graph));
+  set_shared_fpmath(graph, whole);
   for (const Translation::Op& op : api.ops) whole.add_op(op.op);
   whole.finalize();
   return whole.get_partitions();
@@ -107,7 +110,7 @@ Schedule schedule_of(const Graph& graph, const Translation& api, std::vector<boo
     if (nodes.empty()) continue;
     if (const size_t index = *nodes.begin(); api.is_wildcard[index]) {
       const Node& node = graph.nodes[index];
-      schedule.steps.push_back(prepare_primitive(graph, {&node, 1}));
+      schedule.steps.push_back(prepare_primitive(graph, Fusion::of(node)));
       for (const Port& port : node.outputs) schedule.written.insert(port.tensor);
     } else if (auto kernel = compile(partition, api)) {
       schedule.steps.push_back({name_of(graph, nodes), std::move(kernel)});
@@ -152,6 +155,30 @@ NamedKernel link(const Schedule& schedule, const std::vector<Tensor>& tensors) {
           }};
 }
 
+NamedKernel compile_all(const Graph& graph, const Constants& constants) {
+  std::vector<bool> is_wildcard(graph.nodes.size());
+  while (true) {
+    const Translation api = translate(graph, constants, is_wildcard);
+    is_wildcard = api.is_wildcard;
+    const Schedule schedule = schedule_of(graph, api, is_wildcard);
+    if (is_wildcard != api.is_wildcard) continue;
+    if (!schedule.has_partition) throw Unsupported("oneDNN's Graph API takes none of these ops");
+    return link(schedule, api.tensors);
+  }
+}
+
+Constants read_constants(const Graph& graph, Constants constants, std::span<const Memory> memory) {
+  for (auto& [id, values] : constants) {
+    const Tensor& tensor = graph.tensors[id];
+    for (int64_t index = 0; index < tensor.count(); ++index) {
+      const int64_t offset = tensor.layout.offset(coordinates_of(index, tensor.dims));
+      values[index] = static_cast<float>(
+          load_element(tensor.dtype, memory[id].data + offset * info(tensor.dtype).bytes));
+    }
+  }
+  return constants;
+}
+
 }  // namespace
 
 NamedKernel prepare_partitions(const Graph& graph) {
@@ -159,15 +186,16 @@ NamedKernel prepare_partitions(const Graph& graph) {
   // In 3.13 a partition that fails to compile can stay in this cache, and the next attempt then
   // throws std::future_error.
   dnnl::graph::set_compiled_partition_cache_capacity(0);
-  std::vector<bool> is_wildcard(graph.nodes.size());
-  while (true) {
-    const Translation api = translate(graph, is_wildcard);
-    is_wildcard = api.is_wildcard;
-    const Schedule schedule = schedule_of(graph, api, is_wildcard);
-    if (is_wildcard != api.is_wildcard) continue;
-    if (!schedule.has_partition) throw Unsupported("oneDNN's Graph API takes none of these ops");
-    return link(schedule, api.tensors);
-  }
+  Constants constants = constants_of(graph);
+  NamedKernel kernel = compile_all(graph, constants);
+  // The values of the constants come only with the memory, and each new set is compiled anew.
+  return {kernel.name, [constants, kernel, &graph](std::span<const Memory> memory) mutable {
+            if (Constants given = read_constants(graph, constants, memory); given != constants) {
+              kernel = compile_all(graph, given);
+              constants = std::move(given);
+            }
+            kernel.run(memory);
+          }};
 }
 
 }  // namespace ulpgate::onednn

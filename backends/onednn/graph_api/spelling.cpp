@@ -1,5 +1,8 @@
 #include "backends/onednn/graph_api/spelling.hpp"
 
+#include <algorithm>
+#include <span>
+
 namespace ulpgate::onednn {
 namespace {
 
@@ -125,9 +128,88 @@ Spelling spell_concat(const Node& node) {
   return spelling;
 }
 
+// The axis of dst along which the scale has a value for each index. -1 for a single value, and
+// nothing for any other shape.
+std::optional<int64_t> scaled_axis(const Dims& dst, const Dims& scale) {
+  const int64_t count = element_count(scale);
+  if (count == 1) return -1;
+  const int64_t axis = std::ssize(dst) - (scale.end() - std::ranges::find(scale, count));
+  return axis < std::ssize(dst) && dst[axis] == count ? std::optional(axis) : std::nullopt;
+}
+
+bool has_scale_for_each_zero_point(const Graph& graph, const Node& node) {
+  return node.input("scale") &&
+         (!node.input("zero_point") ||
+          graph.input(node, "zero_point").dims == graph.input(node, "scale").dims);
+}
+
+bool is_static_conversion(const Graph& graph, const Node& node) {
+  if (!node.op.ends_with("quantize") || !has_scale_for_each_zero_point(graph, node)) return false;
+  const Tensor& src = graph.input(node, "src");
+  const bool encodes = node.op == "quantize";
+  const auto is_readable = [&](const Port& port) {
+    const Tensor& tensor = graph.tensors[port.tensor];
+    return tensor.kind == TensorKind::input && tensor.layout.is_plain() &&
+           !is_packed(tensor.dtype) && (port.role == "scale" || !info(tensor.dtype).is_float);
+  };
+  return (encodes ? src : graph.dst(node)).dtype == DType::f32 &&
+         info((encodes ? graph.dst(node) : src).dtype).bits == 8 &&
+         scaled_axis(src.dims, graph.input(node, "scale").dims) &&
+         std::ranges::all_of(std::span(node.inputs).subspan(1), is_readable);
+}
+
+Spelled spell_conversion(const Graph& graph, const Node& node, const Constants& constants) {
+  if (!has_scale_for_each_zero_point(graph, node)) return std::nullopt;
+  const Dims& dims = graph.dst(node).dims;
+  const Dims& scale = graph.input(node, "scale").dims;
+  const std::optional<int64_t> axis = scaled_axis(dims, scale);
+  const bool encodes = node.op == "quantize";
+  Spelling spelling{encodes ? DynamicQuantize : DynamicDequantize,
+                    {{OpAttr::qtype, std::string(axis == -1 ? "per_tensor" : "per_channel")},
+                     {OpAttr::axis, std::max<int64_t>(axis.value_or(0), 0)}},
+                    {"src", "scale", "zero_point"}};
+  if (is_static_conversion(graph, node)) {
+    spelling.kind = encodes ? Quantize : Dequantize;
+    spelling.input_roles = {"src"};
+    spelling.absorbed_inputs = node.inputs.size() - 1;
+    const std::vector<float>& scales = constants.at(*node.input("scale"));
+    spelling.attrs[OpAttr::scales] = scales;
+    if (const std::optional<TensorId> id = node.input("zero_point")) {
+      spelling.attrs[OpAttr::zps] = Dims(constants.at(*id).begin(), constants.at(*id).end());
+    }
+    return spelling;
+  }
+  if (axis == -1 || (axis && scale.size() == 1)) return spelling;
+  if (encodes || scale.size() != dims.size()) return std::nullopt;
+  Dims groups = dims;
+  std::ranges::transform(dims, scale, groups.begin(), std::divides());
+  spelling.attrs = {{OpAttr::qtype, std::string("per_group")}, {OpAttr::group_shape, groups}};
+  return spelling;
+}
+
+// The API has no run-time dimensions.
+bool has_runtime_axes(const Node& node) {
+  return std::ranges::any_of(node.attrs.values, [](const auto& attr) {
+    return attr.first.starts_with("runtime") && attr.second != "0";
+  });
+}
+
 }  // namespace
 
-Spelled spell(const Graph& graph, const Node& node) {
+Constants constants_of(const Graph& graph) {
+  Constants constants;
+  for (const Node& node : graph.nodes) {
+    if (!is_static_conversion(graph, node)) continue;
+    for (const Port& port : std::span(node.inputs).subspan(1)) {
+      constants[port.tensor].assign(graph.tensors[port.tensor].count(), 1);
+    }
+  }
+  return constants;
+}
+
+Spelled spell(const Graph& graph, const Node& node, const Constants& constants) {
+  if (has_runtime_axes(node)) return std::nullopt;
+  if (node.op.ends_with("quantize")) return spell_conversion(graph, node, constants);
   const Tensor& dst = graph.dst(node);
   if (node.op == "eltwise") return spell_eltwise(node);
   if (node.op == "binary") return spell_binary(node);

@@ -4,7 +4,6 @@
 #include <map>
 #include <span>
 
-#include "backends/onednn/graph_api/spelling.hpp"
 #include "backends/onednn/names.hpp"
 
 namespace ulpgate::onednn {
@@ -14,8 +13,9 @@ using Ids = std::vector<TensorId>;
 
 class Translator {
  public:
-  Translator(const Graph& graph, std::vector<bool> is_wildcard)
+  Translator(const Graph& graph, const Constants& constants, std::vector<bool> is_wildcard)
       : graph_(graph),
+        constants_(constants),
         consumers_(consumers_of(graph)),
         result_{{}, graph.tensors, std::move(is_wildcard)} {}
 
@@ -80,7 +80,7 @@ class Translator {
   // False if the API has no op for the node, or none for its types or layouts.
   bool add_node(size_t index) {
     const Node& node = graph_.nodes[index];
-    const std::optional<Spelling> spelling = spell(graph_, node);
+    const std::optional<Spelling> spelling = spell(graph_, node, constants_);
     if (!spelling) return false;
     Ids inputs;
     Ids outputs;
@@ -91,8 +91,9 @@ class Translator {
       if (node.output(role)) outputs.push_back(*node.output(role));
     }
     const auto is_plain = [&](TensorId id) { return graph_.tensors[id].layout.is_plain(); };
-    if (inputs.size() != node.inputs.size() || outputs.size() != node.outputs.size() ||
-        !std::ranges::all_of(inputs, is_plain) || !std::ranges::all_of(outputs, is_plain)) {
+    if (inputs.size() + spelling->absorbed_inputs != node.inputs.size() ||
+        outputs.size() != node.outputs.size() || !std::ranges::all_of(inputs, is_plain) ||
+        !std::ranges::all_of(outputs, is_plain)) {
       return false;
     }
 
@@ -147,6 +148,7 @@ class Translator {
   }
 
   const Graph& graph_;
+  const Constants& constants_;
   std::vector<std::vector<size_t>> consumers_;
   std::map<TensorId, size_t> folded_;  // From the dst of a folded transpose to its node
   Translation result_;
@@ -165,10 +167,11 @@ dnnl::graph::logical_tensor Translation::logical(TensorId id) const {
   return {id, type, tensor.dims, tensor.layout.strides};
 }
 
-Translation translate(const Graph& graph, std::vector<bool> is_wildcard) {
+Translation translate(const Graph& graph, const Constants& constants,
+                      std::vector<bool> is_wildcard) {
   // A matmul that turns out to be a wildcard needs the transposes that were folded into it.
   while (true) {
-    Translation translation = Translator(graph, is_wildcard).run();
+    Translation translation = Translator(graph, constants, is_wildcard).run();
     if (translation.is_wildcard == is_wildcard) return translation;
     is_wildcard = translation.is_wildcard;
   }

@@ -3,7 +3,7 @@
 #include <oneapi/dnnl/dnnl_graph.hpp>
 #include <vector>
 
-#include "core/graph.hpp"
+#include "backends/onednn/graph_api/spelling.hpp"
 
 namespace ulpgate::onednn {
 
@@ -23,6 +23,7 @@ struct Translation {
 };
 
 // Nodes that the API has no op for become wildcards, besides those given.
-Translation translate(const Graph& graph, std::vector<bool> is_wildcard);
+Translation translate(const Graph& graph, const Constants& constants,
+                      std::vector<bool> is_wildcard);
 
 }  // namespace ulpgate::onednn
