@@ -30,6 +30,17 @@ void repeat_along(const Graph& graph, bool rows, std::vector<Recipe>& recipes) {
   }
 }
 
+// The node that combines the elements of an input, and which of its inputs they are: for codes,
+// the node that reads them once they are decoded.
+std::pair<const Node*, size_t> user_of(const Graph& graph, const Node& node, size_t input) {
+  if (input != 0 || !op_of(node).decodes()) return {&node, input};
+  for (const Node* later = &node; later != &graph.nodes.back();) {
+    const auto port = std::ranges::find((++later)->inputs, node.dst(), &Port::tensor);
+    if (port != later->inputs.end()) return {later, port - later->inputs.begin()};
+  }
+  return {&node, input};
+}
+
 std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Random random,
                                  int64_t draw) {
   const Graph& graph = test.graph;
@@ -62,7 +73,9 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
       const bool is_narrow = spec.name == "tiny" && is_wide_float(tensor.dtype) && has_f16(graph);
       recipes[id] = {.pattern = general_pattern(spec, is_narrow ? DType::f16 : tensor.dtype),
                      .is_free = !tensor.has_own_values()};
-      if (spec.name == "specials") add_specials(graph, node, i, draw, recipes[id]);
+      if (spec.name != "specials") continue;
+      const auto [user, input] = user_of(graph, node, i);
+      add_specials(graph, *user, input, draw, recipes[id]);
     }
     FillPlan plan{graph, node, contract, recipes, fill, random.fork(node.name)};
     plan.draw = draw;

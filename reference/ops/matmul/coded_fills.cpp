@@ -139,20 +139,25 @@ class Planner {
                                              : Pattern::integers(top - top / 4, top)});
     }
     const double size = src_.rms() * wei_.rms() * terms_ * (are_integers_ ? 2 : 1);
-    const double gains = src_.gain() * wei_.gain();
+    const bool saturates =
+        are_integers_ && !info(plan_.graph.dst(plan_.graph.nodes.back()).dtype).is_float;
+    const double most = are_integers_ ? target * src_.gain() * wei_.gain() : target;
     set_bias(std::min(size, wanted) / 4);
-    return thin(size, are_integers_ ? target * gains : wanted, true);
+    return thin(size, saturates || !window_.is_narrow ? most : std::min(most, window_.max / 2),
+                true);
   }
 
   // Each vector of `sparse` has one value, of any size that dst can show.
   double single_term(const Operand& sparse, const Operand& other) const {
-    const bool is_alone = plan_.graph.nodes.back().op == "quantize" ||
-                          &plan_.graph.nodes.back() == &plan_.node;
+    const bool is_alone =
+        plan_.graph.nodes.back().op == "quantize" || &plan_.graph.nodes.back() == &plan_.node;
     const bool is_far = is_alone && plan_.fill != "single-bias";
     const double most = std::min(window_.max, is_far || window_.is_narrow ? 0x1p30 : 0x1p16);
     const double reach = sparse.natural_amplitude() * sparse.gain();
     const bool is_rigid = !sparse.is_elastic() && window_.is_narrow;
-    other.aim(is_rigid ? most / reach : other.is_elastic() ? 1 : other.natural_amplitude() * other.gain());
+    other.aim(is_rigid             ? most / reach
+              : other.is_elastic() ? 1
+                                   : other.natural_amplitude() * other.gain());
     if (!sparse.type().is_float) {
       sparse.set_scales((window_.is_narrow ? most / 2 : 4) / (sparse.top() * other.rms()));
       sparse.set({Pattern::constant(0), lone_integers(sparse)});
@@ -160,7 +165,8 @@ class Planner {
       return std::min(sparse.top() * sparse.gain() * other.rms() / 2, most);
     }
     const double unit = sparse.gain() * other.rms();
-    const double held = std::min(sparse.top(), info(plan_.contract.operand_range).max / sparse.gain());
+    const double held =
+        std::min(sparse.top(), info(plan_.contract.operand_range).max / sparse.gain());
     const int floor = std::ilogb(std::max(sparse.type().least, 0x1p-30));
     const int high = std::clamp(std::ilogb(is_far || window_.is_narrow ? most / unit : 4 / unit),
                                 floor, std::ilogb(held / 2));
@@ -180,7 +186,8 @@ class Planner {
         const int64_t turn = stream.below(8, 0);
         const int64_t place = turn < 2 ? turn * (depth - 1) : stream.below(depth, 1);
         // A little beyond both ends, to make them likely.
-        const double drawn = low - 2 + static_cast<double>(stream.below(std::lround(high - low) + 5, 2));
+        const double drawn =
+            low - 2 + static_cast<double>(stream.below(std::lround(high - low) + 5, 2));
         members.set(first + place, drawn == 0 ? 1 : std::clamp(drawn, low, high));
       });
     };
@@ -209,11 +216,13 @@ class Planner {
         are_integers_ ? 0 : 2 * (src_.largest_zero_point() + wei_.largest_zero_point());
     const double span = is_exact_sum() ? s32_span : std::ldexp(1, plan_.contract.accumulator_bits);
     const double shown = window_.max / (step() * (cancels() ? 3 : 4));
-    const double most_terms = std::min(span / (16 + 8 * offsets), cancels() ? shown * shown : shown);
+    const double most_terms =
+        std::min(span / (16 + 8 * offsets), cancels() ? shown * shown : shown);
     Recipe of_src{a.ordinary()};
     Recipe of_wei{b.ordinary()};
     // A zero in wei would still leave its zero point in the sum.
-    (offsets > 0 ? of_src : of_wei).pattern.density = std::clamp(most_terms / terms_, 1 / terms_, 1.0);
+    (offsets > 0 ? of_src : of_wei).pattern.density =
+        std::clamp(most_terms / terms_, 1 / terms_, 1.0);
     if (depth_ >= 3 && cancels() && has_exact_scales()) {
       if (are_integers_) {
         add_many_pairs(span / 2, a, of_src, b, of_wei);
@@ -238,7 +247,9 @@ class Planner {
   // of a few pairs of places, and cancelling ordinary terms at the others.
   void add_one_pair(double product, double offsets, const Share& a, Recipe& of_src, const Share& b,
                     Recipe& of_wei) const {
-    const double in_wei = std::min(b.headroom(), b.of.type().is_float ? product / std::min(a.headroom(), product) : product / 64);
+    const double in_wei =
+        std::min(b.headroom(),
+                 b.of.type().is_float ? product / std::min(a.headroom(), product) : product / 64);
     const double in_src = std::clamp(binade(product / (in_wei + offsets)), 1.0, a.headroom());
     Places places = witness_places(depth_, plan_.random);
     places.resize(std::min(places.size(), static_cast<size_t>(std::max(in_src / 8, 1.0))));
@@ -270,8 +281,8 @@ class Planner {
   void add_many_pairs(double budget, const Share& a, Recipe& of_src, const Share& b,
                       Recipe& of_wei) const {
     const double each = 2 * a.top * b.top / (a.unit * b.unit);
-    const auto pairs = static_cast<int64_t>(
-        std::min({budget / each, std::max(terms_ / 3, 1.0), 256.0}));
+    const auto pairs =
+        static_cast<int64_t>(std::min({budget / each, std::max(terms_ / 3, 1.0), 256.0}));
     const auto patch = [&](const Share& share, bool negates) {
       return [=, depth = depth_, axis = share.of.depth_axis, unit = share.unit,
               top = static_cast<int64_t>(share.top / share.unit),
