@@ -76,7 +76,6 @@ void check_dims(const Dims& dims) {
     if (extent < 0) throw InputError("shape {} has a negative dimension", to_string(dims));
     count *= static_cast<double>(std::max<int64_t>(extent, 1));
   }
-  if (element_count(dims) == 0) throw Unsupported("ulpgate has no zero-sized dimensions");
   if (count > max_elements) {
     throw InputError("shape {} is too large: the limit is 2^40 elements", to_string(dims));
   }

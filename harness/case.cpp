@@ -12,6 +12,7 @@
 #include "harness/fill/targets.hpp"
 #include "harness/judge/direct.hpp"
 #include "reference/coding.hpp"
+#include "reference/empty.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -30,7 +31,6 @@ const Node& leading_node(const Graph& graph) {
 
 // Whether a fill can reach the node's operands: as they are, or through their codes.
 bool reads_inputs(const Graph& graph, const Node& node) {
-  
   return std::ranges::all_of(node.inputs, [&](const Port& port) {
     const Coding coding = coding_of(graph, node, port.role);
     const bool is_reached = coding.scale || coding.zero_point || has_parameters(node);
@@ -42,9 +42,10 @@ std::vector<std::string> standard_fills(const Graph& graph) {
   const bool is_all_given = std::ranges::all_of(graph.tensors, [](const Tensor& tensor) {
     return tensor.kind != TensorKind::input || tensor.has_own_values();
   });
-  if (is_all_given) return {"balanced"};
+  if (is_all_given || has_empty_tensor(graph)) return {"balanced"};
   const Node& node = leading_node(graph);
-  if (has_direct_limits(graph) && reads_inputs(graph, node)) return op_of(node).standard_fills(graph, node);
+  if (has_direct_limits(graph) && reads_inputs(graph, node))
+    return op_of(node).standard_fills(graph, node);
   std::vector<std::string> fills{"balanced", "near-overflow", std::string(nodes_fill)};
   if (Targets(graph).can_saturate()) fills.emplace(fills.begin() + 2, "saturating");
   return fills;

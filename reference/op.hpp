@@ -76,6 +76,9 @@ class Op {
   // Gives each output's estimates to the sink in the same position.
   virtual void evaluate(const Context& context, const Node& node,
                         std::span<Sink* const> sinks) const = 0;
+  // In place of evaluate, where a tensor of the node has no elements. By default nothing is owed.
+  virtual void evaluate_empty(const Context& context, const Node& node,
+                              std::span<Sink* const> sinks) const;
   // Whether every bit of the result is owed, as in data movement.
   virtual bool is_exact(const Graph& /*graph*/, const Node& /*node*/) const { return false; }
 

@@ -10,6 +10,7 @@
 #include "harness/fill/targets.hpp"
 #include "reference/axis_trace.hpp"
 #include "reference/coded_fill.hpp"
+#include "reference/empty.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -47,6 +48,7 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
   const std::string& fill = test.fill.name;
   std::vector<Recipe> recipes(graph.tensors.size());
   std::vector<bool> is_planned(graph.tensors.size());
+  const bool is_empty = has_empty_tensor(graph);
   std::optional<Targets> targets;
   const bool overflows = fill == "near-overflow";
   if (overflows || fill == "balanced" || fill == "saturating") targets.emplace(graph);
@@ -77,6 +79,7 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
       const auto [user, input] = user_of(graph, node, i);
       add_specials(graph, *user, input, draw, recipes[id]);
     }
+    if (is_empty) continue;
     FillPlan plan{graph, node, contract, recipes, fill, random.fork(node.name)};
     plan.draw = draw;
     if (fill == "balanced") plan.target = targets->balanced(plan);
@@ -104,7 +107,8 @@ void draw_values(const Recipe& recipe, Random stream, int64_t draw, const View& 
 }
 
 // The values are drawn in f32, since the tensor's type may hold only their sums with `added`.
-void draw_sums(const Recipe& recipe, Random stream, int64_t draw, const Tensor& tensor, const View& added, const View& view) {
+void draw_sums(const Recipe& recipe, Random stream, int64_t draw, const Tensor& tensor,
+               const View& added, const View& view) {
   const TensorData drawn(tensor, DType::f32);
   draw_values(recipe, stream, draw, drawn.view());
   const Dims order = memory_order(view.dims, view.strides);
@@ -135,6 +139,7 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
     const Tensor& tensor = graph.tensors[id];
     inputs.values[id] = std::make_shared<TensorData>(tensor, needs);
     const View& view = inputs.values[id]->view();
+    if (tensor.count() == 0) continue;
     if (!tensor.file.empty()) {
       const std::string note = load_tensor_file(tensor.file, view).note;
       if (!note.empty()) inputs.notes.push_back(tensor.name + ": " + note);
@@ -160,7 +165,8 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
           std::max(inputs.draws_wanted, ceil_div(scattered_samples, tensor.count()));
     }
     if (pattern.draw == Draw::every_value) {
-      inputs.draws_wanted = std::max(inputs.draws_wanted, ceil_div(every_value_count(tensor.dtype), tensor.count()));
+      inputs.draws_wanted =
+          std::max(inputs.draws_wanted, ceil_div(every_value_count(tensor.dtype), tensor.count()));
       inputs.must_draw_all = true;
     }
   }

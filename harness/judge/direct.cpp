@@ -7,6 +7,7 @@
 #include "harness/judge/keeper.hpp"
 #include "harness/judge/tally.hpp"
 #include "reference/coding.hpp"
+#include "reference/empty.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -41,6 +42,7 @@ std::vector<Doubt> present_operands(Context context, size_t head, Values& values
     const DType held = decodes && info(dst.dtype).is_float ? DType::f32 : dst.dtype;
     values[node.dst()] = std::make_shared<TensorData>(dst, held);
     views[node.dst()] = values[node.dst()]->view();
+    if (dst.count() == 0) continue;
     if (decodes) {
       doubts[node.dst()] = op_of(node).decode(context, node);
     } else {
@@ -73,7 +75,8 @@ bool has_direct_limits(const Graph& graph) {
     const Tensor& dst = graph.dst(node);
     const auto fits = [](int64_t own, int64_t whole) { return own == whole || own == 1; };
     return dst.dims == dims ||
-           (op_of(node).decodes() && dst.kind == TensorKind::inner && dst.dims.size() <= dims.size() &&
+           (op_of(node).decodes() && dst.kind == TensorKind::inner &&
+            dst.dims.size() <= dims.size() &&
             std::equal(dst.dims.rbegin(), dst.dims.rend(), dims.rbegin(), fits));
   };
   return nodes.size() <= max_epilogue + 1 && std::ranges::all_of(nodes, has_shape) &&
@@ -109,7 +112,7 @@ void evaluate_directly(const Graph& graph, const Contract& contract, std::string
   std::vector<Sink*> sinks;
   for (const Port& port : head.outputs) sinks.push_back(sink_or_discard(port.tensor));
   if (epilogue) epilogue->tap(head.dst(), std::exchange(sinks.front(), &*epilogue));
-  op_of(head).evaluate(context, head, sinks);
+  evaluate_node(context, head, sinks);
 }
 
 std::vector<OutputResult> judge_directly(const Graph& graph, const Contract& contract,
@@ -119,7 +122,8 @@ std::vector<OutputResult> judge_directly(const Graph& graph, const Contract& con
   for (const TensorId id : graph.of_kind(TensorKind::output)) {
     const bool every_bit = id == head.dst() && op_of(head).is_exact(graph, head);
     const Tensor& tensor = graph.tensors[id];
-    tallies.try_emplace(id, tensor, values[id]->view(), StoreRule(contract, tensor.dtype, every_bit));
+    tallies.try_emplace(id, tensor, values[id]->view(),
+                        StoreRule(contract, tensor.dtype, every_bit));
   }
   evaluate_directly(graph, contract, fill, values, [&](TensorId id) { return &tallies.at(id); });
 

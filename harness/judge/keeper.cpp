@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "core/float_math.hpp"
-#include "reference/op.hpp"
+#include "reference/empty.hpp"
 
 namespace ulpgate {
 
@@ -34,7 +34,7 @@ void evaluate_into_views(const Context& context, const Node& node, std::optional
     if (noise) noise = noise->fork(port.tensor);
     sinks.push_back(&keepers.emplace_back(context.views[port.tensor], noise));
   }
-  op_of(node).evaluate(context, node, sinks);
+  evaluate_node(context, node, sinks);
 }
 
 }  // namespace ulpgate

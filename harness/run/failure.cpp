@@ -4,6 +4,7 @@
 #include "harness/diagnose/symptom.hpp"
 #include "harness/run/blame.hpp"
 #include "harness/run/saved_case.hpp"
+#include "reference/empty.hpp"
 
 namespace ulpgate {
 namespace {
@@ -28,6 +29,7 @@ void Explainer::fail(const Cause& cause, const Values& run) {
 void Explainer::explain_outputs(const Inputs& inputs, const Observation& seen,
                                 const Suspicion& suspicion) {
   fail(symptom(seen, suspicion), seen.values);
+  if (has_empty_tensor(test_.graph)) return;
   const std::optional<Cause> cause = find_cause(inputs, seen);
   if (cause && !cause->code.empty()) {
     result_.cause = cause->code;

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "harness/fill/catalog.hpp"
 #include "harness/judge/direct.hpp"
+#include "reference/empty.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -17,6 +18,7 @@ constexpr size_t max_fused_nodes = 6;
 
 // The standard fills of a node that are made for its op, tell its elements apart, or hold NaNs.
 std::vector<Spec> own_fills(const Graph& graph, const Node& node) {
+  if (has_empty_tensor(graph)) return {{"normal"}};
   std::vector<Spec> fills;
   for (const std::string& text : op_of(node).standard_fills(graph, node)) {
     const Spec fill = Spec::parse(text);

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "harness/judge/difference.hpp"
 #include "reference/axis_trace.hpp"
+#include "reference/empty.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -181,6 +182,10 @@ std::vector<std::string> outputs_on_show(const Case& test) {
 std::vector<PropertyResult> check_properties(const Case& test, Program& program,
                                              const Inputs& inputs, const Observation& seen,
                                              const OtherThreads& other_threads) {
+  if (has_empty_tensor(test.graph)) {
+    if (test.required.empty()) return {};
+    throw Unsupported("a case with an empty tensor tests no property");
+  }
   const Checks checks(program, inputs, seen);
   const auto check = [&](const Requirement& requirement, bool is_required) {
     switch (requirement.property) {

@@ -8,6 +8,7 @@
 #include "harness/judge/suspicion.hpp"
 #include "harness/run/failure.hpp"
 #include "harness/run/offline.hpp"
+#include "reference/empty.hpp"
 
 namespace ulpgate {
 namespace {
@@ -112,6 +113,8 @@ class Trial {
   // For a case in which no draw failed.
   void conclude() {
     show_drift_ratios();
+    // With no elements, leaving memory alone or writing zeros is all that is asked.
+    if (has_empty_tensor(test_.graph)) return;
     if (constrained_ > 0) return explainer_.explain_properties(shown_run_);
     if (test_.fill_is_default)
       throw Unsupported("the fill {} constrains nothing here", test_.fill.name);
@@ -131,7 +134,7 @@ class Trial {
 
   bool wants_another(const Inputs& inputs, const Observation& seen) const {
     const int64_t done = draws_ + 1;
-    if (!inputs.is_random) return false;
+    if (!inputs.is_random || has_empty_tensor(test_.graph)) return false;
     if (inputs.must_draw_all) return done < inputs.draws_wanted;
     if (suspicion_.state() == Suspicion::State::open) return true;
     if (!seen.drifts.empty() && rounds_ < options_.least_rounds) return true;

@@ -46,6 +46,11 @@ class Concat : public MovementOp {
       first += part.count();
     }
   }
+
+  void evaluate_empty(const Context& context, const Node& node,
+                      std::span<Sink* const> sinks) const override {
+    evaluate(context, node, sinks);
+  }
 };
 
 }  // namespace

@@ -39,6 +39,10 @@ void send_view(const Context& context, const Node& node, const View& source, int
                Sink& sink) {
   const bool may_flush =
       !keeps_type(context.graph, node) && context.contract.may_flush(source.dtype);
+  send_view(source, may_flush, first, sink);
+}
+
+void send_view(const View& source, bool may_flush, int64_t first, Sink& sink) {
   const View walk = source.coalesced();
   parallel_pieces(walk.count(), strip_length, [&](int64_t done, int64_t count) {
     EstimateStrip strip;

@@ -15,6 +15,8 @@ bool keeps_type(const Graph& graph, const Node& node);
 std::vector<std::string> movement_fills(const Graph& graph, const Node& node);
 
 // Sends `source` to the sink, as the elements from `first` on in the order that it was opened with.
+void send_view(const View& source, bool may_flush, int64_t first, Sink& sink);
+// Subnormals may be flushed only where the node converts.
 void send_view(const Context& context, const Node& node, const View& source, int64_t first,
                Sink& sink);
 

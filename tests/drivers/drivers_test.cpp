@@ -187,8 +187,6 @@ TEST(Drivers, AMissingFeatureSkipsByName) {
            {"--matmul --encoding=csr+0.9:: 2x3:3x4", "sparse"},
            {"--softmax --attr-acc-mode=relaxed 2x3", "--attr-acc-mode"},
            {"--mode=P --reorder 2x3", "timing"},
-           {"--reorder 0x3", "zero-sized"},
-           {"--reorder --dtag=aBx8b 100", "does not fit a tensor of rank 1"},
            {"--lnorm --inplace=true --dt=f32:bf16 2x3", "in place"},
            {"--binary --inplace=true 2x1:2x3", "in place"},
            {"--binary --inplace=true --attr-post-ops=sum 2x3:2x3", "in place"}}) {

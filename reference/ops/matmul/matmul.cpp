@@ -2,11 +2,13 @@
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "reference/empty.hpp"
 #include "reference/op.hpp"
 #include "reference/ops/causes.hpp"
 #include "reference/ops/matmul/fills.hpp"
 #include "reference/ops/matmul/gemm.hpp"
 #include "reference/ops/matmul/limit.hpp"
+#include "reference/ops/movement.hpp"
 
 namespace ulpgate {
 namespace {
@@ -73,14 +75,14 @@ class Product {
         a_(context.view(node, "src"), batch_of(dims_)),
         b_(transposed(context.view(node, "wei")), batch_of(dims_)),
         terms_(context, node),
- order_(all_axes(dims_.size())) {
+        order_(all_axes(dims_.size())) {
     // Tiles are wide and short, and are judged row by row. A narrow or column-major dst suits the
     // transposed product better.
     const Dims& strides = context.graph.dst(node).layout.strides;
     const bool is_column_major = strides.back() > strides.end()[-2] && a_.count() >= panel_columns;
     if (is_column_major || (b_.count() < panel_columns && a_.count() > b_.count())) {
       std::swap(a_, b_);
- std::swap(terms_.a, terms_.b);
+      std::swap(terms_.a, terms_.b);
       order_ = last_two_swapped(dims_.size());
     }
     const auto framed = [&](const View& view) {
@@ -148,7 +150,7 @@ class Product {
   Dims dims_;
   Operand a_;
   Operand b_;
- MatmulTerms terms_;
+  MatmulTerms terms_;
   Dims order_;
   std::optional<View> bias_;
   std::optional<View> start_;
@@ -173,13 +175,13 @@ class Matmul : public Op {
                       {"pack_wei", AttrSpec::Type::flag, "false"},
                       {"runtime_src", AttrSpec::Type::integers, "0"},
                       {"runtime_wei", AttrSpec::Type::integers, "0"}},
-            .fills = {{"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
-                      {"single-src", "one term per output, with a full mantissa in src"},
-                      {"single-wei", "one term per output, with a full mantissa in wei"},
-                      {"single-bias",
-                       "one term per output, and a bias of its size with a full mantissa"},
-{"in-range", "dense values whose results span the range of a narrow dst"},
-{"one-signed", "large terms of one sign, so that partial sums grow fastest"}}}) {}
+            .fills = {
+                {"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
+                {"single-src", "one term per output, with a full mantissa in src"},
+                {"single-wei", "one term per output, with a full mantissa in wei"},
+                {"single-bias", "one term per output, and a bias of its size with a full mantissa"},
+                {"in-range", "dense values whose results span the range of a narrow dst"},
+                {"one-signed", "large terms of one sign, so that partial sums grow fastest"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Dims& src = graph.input(node, "src").dims;
@@ -211,6 +213,15 @@ class Matmul : public Op {
   void evaluate(const Context& context, const Node& node,
                 std::span<Sink* const> sinks) const override {
     Product(context, node).send_to(*sinks[0]);
+  }
+
+  void evaluate_empty(const Context& context, const Node& node,
+                      std::span<Sink* const> sinks) const override {
+    const Tensor& dst = context.graph.dst(node);
+    if (!node.input("bias")) return send_constant(dst, 0, 0, *sinks[0]);
+    sinks[0]->open(all_axes(dst.dims.size()));
+    const View& bias = context.view(node, "bias");
+    send_view(bias.broadcast(dst.dims), context.contract.may_flush(bias.dtype), 0, *sinks[0]);
   }
 
   bool takes_codes(std::string_view role) const override { return role != "bias"; }

@@ -4,6 +4,7 @@
 #include <cfloat>
 
 #include "core/error.hpp"
+#include "reference/empty.hpp"
 #include "reference/groups.hpp"
 #include "reference/math/sum_rule.hpp"
 
@@ -34,7 +35,8 @@ struct Reducer {
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
       const Summary& s = sums[lane];
       const double exact = SumRule::fits_s32(s.magnitude) ? 0 : infinity;
-      set(lane, s.sum, reduction.adds_integers ? exact : rule.bound(s.nonzero, s.magnitude, s.grain));
+      set(lane, s.sum,
+          reduction.adds_integers ? exact : rule.bound(s.nonzero, s.magnitude, s.grain));
     }
   }
 
@@ -51,7 +53,8 @@ struct Reducer {
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
       const Summary& s = sums[lane];
       const double underflow = rule.underflow_bound(s.nonzero, s.grain * rule.unit / n);
-      const double bound = rule.unless_overflow(relative * s.magnitude / n + underflow, s.magnitude);
+      const double bound =
+          rule.unless_overflow(relative * s.magnitude / n + underflow, s.magnitude);
       const bool may_wrap = reduction.adds_integers && !SumRule::fits_s32(s.magnitude);
       set(lane, s.sum / n, is_finite(s.sum) && !may_wrap ? bound : infinity);
       const double excess = s.nonzero == 1 ? lone * s.magnitude / n + underflow : infinity;
@@ -175,8 +178,9 @@ class Reduce : public Op {
                       {"single", "one term per output, with a full mantissa"},
                       {"absorbed", "one large term, then terms that a short accumulator misses"},
                       {"one-signed", "whole numbers in the upper half of the range"},
-{"near-tie", "means just beside a tie of dst, which a small error rounds the other way"},
-{"factors", "values near +-1, whose product stays in range"},
+                      {"near-tie",
+                       "means just beside a tie of dst, which a small error rounds the other way"},
+                      {"factors", "values near +-1, whose product stays in range"},
                       {"one-sided", "far below zero for max and above for min, with one peak"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
@@ -212,6 +216,15 @@ class Reduce : public Op {
     });
   }
 
+  // Libraries agree only on the sum and the product of nothing.
+  void evaluate_empty(const Context& context, const Node& node,
+                      std::span<Sink* const> sinks) const override {
+    const Kind kind = Reduction(context.graph, node).kind;
+    const bool is_owed = kind == Kind::sum || kind == Kind::product;
+    send_constant(context.graph.dst(node), kind == Kind::product ? 1 : 0, is_owed ? 0 : infinity,
+                  *sinks[0]);
+  }
+
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
     return reduce_fills(graph, node);
   }
@@ -244,7 +257,7 @@ Reduction::Reduction(const Graph& graph, const Node& node)
       eps(static_cast<float>(node.attrs.real("eps"))),
       adds_eps(node.attrs.text("alg").ends_with("sum")),
       takes_root(node.attrs.text("alg").find("power") == std::string::npos),
- adds_integers(!info(graph.input(node, "src").dtype).is_float) {}
+      adds_integers(!info(graph.input(node, "src").dtype).is_float) {}
 
 const Op& reduce_op() {
   static const Reduce op;
