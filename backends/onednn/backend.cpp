@@ -73,7 +73,16 @@ class OneDnn : public backend::Backend {
   // result of a NaN input open. Sums and products keep a NaN all the same, and are held to that.
   // "Rounding mode and denormal handling" (doc/programming_model/data_types.md) lets low-precision
   // instructions flush their results, and a reorder stores bf16 with those.
-  Settings contract() const override { return {{"function-nan", "any"}, {"copy-flush", "bf16"}}; }
+  // "General numerical behavior" on that page says that floats do not saturate, and that fp8
+  // may be rounded twice, through f16. "What if Channels Are not Multiples of 8 (or 16)?"
+  // (doc/advanced/understanding_memory_formats.md) promises zeros in the padding.
+  Settings contract() const override {
+    return {{"function-nan", "any"},
+            {"copy-flush", "bf16"},
+            {"fp8-overflow", "nonfinite"},
+            {"fp8-store", "through-f16"},
+            {"padding", "zero"}};
+  }
 
   std::unique_ptr<backend::Plan> prepare(const Graph& graph) override {
     // A primitive is tuned for the thread count at the time it is made.
