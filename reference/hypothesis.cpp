@@ -41,6 +41,32 @@ std::vector<Hypothesis> reciprocal_hypotheses(std::string_view divisor,
   return list;
 }
 
+Hypothesis integers_added_in_f32(const Context& context, const Node& node, const Predict& exact,
+                                 const IntegerTerms& terms_at, const std::vector<TensorId>& codes) {
+  const auto predict = [=, &context, &node](std::string_view role, int64_t index) {
+    const auto [terms, scale] = terms_at(index);
+    double size = 0;
+    for (const double term : terms) size += std::abs(term);
+    const double got = context.views[node.dst()].get(index);
+    const bool may_round = size > 0x1p24 && round_to(DType::f32, got) == got;
+    const double slack = static_cast<double>(terms.size()) * f32_unit * size * std::abs(scale);
+    return Prediction{exact(role, index).value, may_round ? slack : 0};
+  };
+  const auto make_small = [codes](std::span<const View> views) {
+    for (const TensorId id : codes) {
+      std::vector<double> values = values_of(views[id]);
+      for (double& value : values) value = std::fmod(value, 8);
+      views[id].coalesced().write(0, std::ssize(values), values.data());
+    }
+  };
+  return {{"narrow-accumulator",
+           "the integers are added in f32, which holds 24 bits: small ones pass, and each wrong "
+           "result is an f32 within such a sum's error"},
+          predict,
+          false,
+          make_small};
+}
+
 View group_at(View view, const Dims& axes, const Dims& at) {
   for (int64_t axis = 0; axis < std::ssize(at); ++axis) {
     if ((axis_set(axes) >> axis & 1) == 0) view = view.sliced(axis, at[axis], 1);
@@ -55,7 +81,7 @@ std::vector<double> values_of(const View& view) {
 }
 
 double operand_at(const Context& context, const Node& node, std::string_view role, int64_t index) {
-  return context.view(node, role).broadcast(context.graph.dst(node).dims).get(index);
+  return context.view(node, role).stretched(context.graph.dst(node).dims).get(index);
 }
 
 Predict with_attribute(const Context& context, const Node& node, const std::string& key,

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "reference/estimate.hpp"
@@ -73,6 +74,12 @@ double divide_by_reciprocal(double x, double divisor, int bits);
 // One hypothesis for each width of such a reciprocal. `divisor` is in words.
 std::vector<Hypothesis> reciprocal_hypotheses(std::string_view divisor,
                                               const std::function<Predict(int bits)>& predict);
+// The integers behind each element of dst, and the factor that their sum is scaled by.
+using IntegerTerms = std::function<std::pair<std::vector<double>, double>(int64_t index)>;
+// That a sum of integers is kept in f32. `exact` predicts the right values, and `codes` are the
+// inputs that hold the integers.
+Hypothesis integers_added_in_f32(const Context& context, const Node& node, const Predict& exact,
+                                 const IntegerTerms& terms_at, const std::vector<TensorId>& codes);
 // The widths of vectors and tiles to which kernels pad a row.
 constexpr int64_t vector_widths[] = {4, 8, 16, 32, 64};
 

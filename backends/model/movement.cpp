@@ -11,6 +11,7 @@ void transfer(const Call& call, const View& from, const View& to) {
   // When fused, the types may differ only because an inner tensor is held in f32.
   Arithmetic arithmetic = call.arithmetic;
   if (from.dtype == to.dtype || arithmetic.fuse) arithmetic.flush = Flush::none;
+  if (from.dtype == to.dtype) arithmetic.fp8_overflows = true;  // An infinity stays one
   const Call mover{.arithmetic = arithmetic};
   const View source = from.coalesced();
   const View target = to.coalesced();

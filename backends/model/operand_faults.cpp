@@ -40,9 +40,12 @@ void transpose_tiles(Storage& tensor) { std::ranges::reverse(tensor.layout.block
 
 template <int bits>
 void wrap_offsets(Storage& tensor) {
-  tensor = tensor.clone();
   const size_t period = (size_t{1} << bits) * info(tensor.dtype).bytes;
-  for (size_t at = period; at < tensor.bytes(); ++at) tensor.data[at] = tensor.data[at - period];
+  const size_t size = tensor.bytes();
+  if (size <= period) return;
+  tensor = tensor.clone();
+  for (size_t at = period; at < size; at += period)
+    std::copy_n(tensor.data, std::min(period, size - at), tensor.data + at);
 }
 
 // Each index along the axis gets what belongs to the one before it.

@@ -46,6 +46,7 @@ struct Summation {
   int64_t chunk = 1024;
   int64_t splits = 4;
   int64_t promote = 0;  // Unless this is 0, f32 takes over the sum of every so many terms
+  bool is_of_integers = false;
 
   Format total_format() const { return promote > 0 ? Format{} : accumulator; }
 };

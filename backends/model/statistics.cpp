@@ -20,10 +20,14 @@ Moments welford(const Call& call, Row row) {
     return {left.mean + step,
             left.squares + right.squares + delta * step * static_cast<float>(half)};
   }
+  const Format format{.rounding = call.arithmetic.summation.accumulator.rounding};
   Moments moments;
   for (size_t i = 0; i < row.size(); ++i) {
     const float delta = row[i] - moments.mean;
-    moments.mean += call.divide(delta, static_cast<float>(i + 1));
+    const float step = call.divide(delta, static_cast<float>(i + 1));
+    moments.mean = format == Format{}
+                       ? moments.mean + step
+                       : static_cast<float>(format.round(double{moments.mean} + step));
     moments.squares += delta * (row[i] - moments.mean);
   }
   return moments;

@@ -63,6 +63,10 @@ void pass_partials_in_bf16(const Job& job) {
 
 // As x86's pmaddubsw does.
 void saturate_pairs(const Job& job) {
+  if (!job.summation.is_of_integers) {
+    job.sums = job.part(0, job.terms.count);
+    return;
+  }
   job.sums = {};
   for (int64_t k = 0; k < job.terms.count; k += 2) {
     Lanes pair = job.part(k, std::min(k + 2, job.terms.count));
@@ -118,7 +122,7 @@ constexpr std::pair<Fault, void (*)(const Job&)> faulty_sums[] = {
 Summation summation_for(const Call& call, bool integers) {
   if (!integers) return call.arithmetic.summation;
   const bool is_narrow = call.has("integers-added-in-f32");
-  return {.accumulator = Format::of(is_narrow ? DType::f32 : DType::f64)};
+  return {.accumulator = Format::of(is_narrow ? DType::f32 : DType::f64), .is_of_integers = true};
 }
 
 void sum(const Call& call, const Summation& summation, const Terms& terms, const Place& place,

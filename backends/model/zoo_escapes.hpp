@@ -8,11 +8,12 @@ namespace ulpgate::model {
 
 struct Escape {
   std::string_view fault;
-  std::string_view size;  // The last word of the problem
+  std::string_view size;   // The last word of the problem
+  std::string_view peers;  // The correct kernels, with spaces between them
 };
 
 inline constexpr Escape known_escapes[] = {
-    {"reciprocal-12-bits", "67x2052:67x1"},
+    {"reciprocal-12-bits", "67x2052:67x1", "truncating-running-mean truncating-serial"},
 };
 
 }  // namespace ulpgate::model

@@ -38,6 +38,8 @@ inline constexpr Specimen general_zoo[] = {
      "Welford's running mean"},
     {"running-mean-makes-nan", planted, Kind::correct, "mean", "",
      "The same with no care for infinities, which become NaN"},
+    {"truncating-running-mean", "mean=welford:acc-rounding=truncate", Kind::correct, "mean", "",
+     "A running mean whose updates round towards zero"},
     {"welford", "mean=welford:variance=welford", Kind::correct, "lnorm bnorm", "",
      "Welford's mean and variance, with Chan's merge"},
     {"rsqrt-norm", "norm=rsqrt", Kind::correct, "lnorm bnorm", "",
@@ -232,7 +234,7 @@ inline constexpr Specimen general_zoo[] = {
      "matmul sum lnorm bnorm softmax eltwise binary reorder heads", "",
      "The last element of an output is not stored", "unwritten"},
     {"padding-not-zeroed", planted, Kind::tail, "reorder", "--dtag=aB8b,tiled --contract=padding=zero",
-     "The padding of a blocked dst keeps what it held", "padding-not-zeroed"},
+     "The padding of a blocked dst keeps what it held", "dirty-padding"},
 
     {"reshape-ignores-padding", planted, Kind::addressing, "heads", "--dt=bf16 --stag=padded,tiled",
      "A reshape changes only the metadata of a padded or tiled tensor", "layout-ignored misplaced"},

@@ -18,7 +18,7 @@ struct Family {
 
 constexpr std::array<std::string_view, 3> matmul_sizes{"3x12:12x6", "13x131:131x37",
                                                        "66x2052:2052x70"};
-constexpr std::array<std::string_view, 3> grouped_sizes{"3x64:64x6", "13x160:160x37",
+constexpr std::array<std::string_view, 3> grouped_sizes{"3x96:96x6", "13x160:160x37",
                                                         "66x2080:2080x70"};
 constexpr std::array<std::string_view, 3> reduce_sizes{"3x12:3x1", "13x131:13x1", "67x2052:67x1"};
 constexpr std::array<std::string_view, 3> row_sizes{"3x12", "13x131", "67x2052"};

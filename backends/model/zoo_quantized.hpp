@@ -57,6 +57,9 @@ inline constexpr Specimen quantized_zoo[] = {
     {"fp8-subnormals-flushed", planted, Kind::flush, "matmul reorder", "--dt=f8_e4m3,f8_e5m2",
      "fp8 subnormals are read and stored as zero", "subnormals-flushed"},
 
+    {"s8-tail-unwritten", "fault=tail-unwritten", Kind::tail, "quantize", "--ddt=s8,u4",
+     "Only whole vectors of 8 bytes are stored", "unwritten"},
+
     {"u8-read-as-s8", planted, Kind::decoding, "matmul int8-matmul", "--dt=u8:s8:f32",
      "src is taken as signed", "wrong-signedness"},
     {"s4-not-sign-extended", planted, Kind::decoding, "weights-only", "--dt=f16:s4:f16",

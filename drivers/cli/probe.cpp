@@ -55,8 +55,9 @@ ExitStatus probe(CommandLine line) {
     throw InputError("probe takes --backend and --dt, got '{}'", line.arguments.front());
   if (!line.json_path.empty()) throw InputError("probe writes no JSON");
   for (const std::string& type : types) {
-    if (!info(parse_dtype(type)).is_float)
-      throw InputError("probe needs a float type, got {}", type);
+    const DType dtype = parse_dtype(type);
+    if (!info(dtype).has_infinity && !is_fp8(dtype))
+      throw InputError("probe takes f32, bf16, f16, f8_e4m3 or f8_e5m2, got {}", type);
   }
 
   Interrupt::start_catching();

@@ -106,7 +106,9 @@ ExitStatus selftest(CommandLine line) {
               : random_problems(specimen, random_count.value_or(seeds * random_problems_per_seed));
       exam.run_standard_fills(problems);
       exam.run_gates(problems);
-      if (!specimen.is_faulty()) exam.run_standard_fills(graph_problems(seeds));
+      // Options belong to the drivers of its families.
+      if (!specimen.is_faulty() && specimen.options.empty())
+        exam.run_standard_fills(graph_problems(seeds));
       if (specimen.settings.empty()) exam.run_standard_fills(control_problems(seeds));
       scores.push_back(std::move(exam).finish());
     }

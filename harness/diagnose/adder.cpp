@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/float_math.hpp"
+#include "reference/coding.hpp"
 
 namespace ulpgate {
 
@@ -19,37 +21,58 @@ int64_t first_where(int64_t low, int64_t high, const std::function<bool(int64_t)
 }
 
 Adder::Adder(Program& program, SumRig rig, int64_t focus)
-    : program_(program),
-      node_(program.graph().nodes.front()),
-      rig_(std::move(rig)),
-      focus_(focus) {}
-
-DType Adder::operand_type(size_t operand) const {
-  return program_.graph().input(node_, rig_.operands[operand].role).dtype;
+    : program_(program), node_(program.graph().nodes.back()), rig_(std::move(rig)), focus_(focus) {
+  const auto reach = [&](size_t operand) {
+    const DTypeInfo& type = info(operand_type(operand));
+    return std::min(-type.lowest, 0x1p15);
+  };
+  if (operands() > 1 && reach(1) > reach(0)) std::swap(rig_.operands[0], rig_.operands[1]);
 }
 
-DType Adder::result_type() const {
-  return program_.graph().tensors[node_.output(rig_.result).value()].dtype;
+DType Adder::operand_type(size_t operand) const {
+  const Graph& graph = program_.graph();
+  return graph.tensors[coding_of(graph, node_, operand_role(operand)).codes].dtype;
+}
+
+// One e4m3 value spans too few binades, so two factors share each term's exponent.
+bool Adder::splits_terms() const {
+  return operands() > 1 && operand_type(0) == DType::f8_e4m3 && operand_type(1) == DType::f8_e4m3;
 }
 
 Values Adder::inputs(const std::vector<Term>& terms, double factor, size_t operand) const {
+  std::vector<std::vector<float>> lines(operands());
+  lines[operand].assign(rig_.terms, static_cast<float>(rig_.input_of_term(0)));
+  if (operands() > 1) lines[1 - operand].assign(rig_.terms, static_cast<float>(factor));
+  for (const auto& [place, value] : terms) {
+    const bool is_split =
+        splits_terms() && is_finite(value) && round_to(operand_type(), value) != value;
+    const int shift = is_split ? std::ilogb(value) - std::clamp(std::ilogb(value), -6, 7) : 0;
+    lines[operand][place] = static_cast<float>(rig_.input_of_term(std::ldexp(value, -shift)));
+    if (is_split) lines[1 - operand][place] = static_cast<float>(std::ldexp(factor, shift));
+  }
+
   const Graph& graph = program_.graph();
   Values values(graph.tensors.size());
-  for (const auto& [role, id] : node_.inputs) {
+  const auto set = [&](TensorId id, const Dims& dims, float* line) {
     const Tensor& tensor = graph.tensors[id];
-    Dims dims(tensor.dims.size(), 1);
-    const bool is_factor = operands() > 1 && role == rig_.operands[1 - operand].role;
-    std::vector<float> line{is_factor ? static_cast<float>(factor) : 0};
-    if (role == rig_.operands[operand].role) {
-      for (const int64_t axis : rig_.operands[operand].axes) dims[axis] = tensor.dims[axis];
-      line.assign(rig_.terms, static_cast<float>(rig_.input_of_term(0)));
-      for (const auto& [place, value] : terms)
-        line[place] = static_cast<float>(rig_.input_of_term(value));
-    }
+    if (tensor.kind != TensorKind::input) throw Unsupported("{} is no input", tensor.name);
     const View source{DType::f32, dims, row_major_strides(dims),
-                      reinterpret_cast<std::byte*>(line.data())};
+                      reinterpret_cast<std::byte*>(line)};
     values[id] = std::make_shared<TensorData>(tensor, program_.needs());
     copy(source.broadcast(tensor.dims), values[id]->view());
+  };
+  float zero = 0;
+  float one = 1;
+  for (size_t i = 0; i < operands(); ++i) {
+    const Coding coding = coding_of(graph, node_, operand_role(i));
+    const Dims& whole = graph.tensors[coding.codes].dims;
+    Dims dims(whole.size(), 1);
+    for (const int64_t axis : rig_.operands[i].axes) dims[axis] = whole[axis];
+    set(coding.codes, dims, lines[i].data());
+    if (coding.scale) set(*coding.scale, {}, &one);
+  }
+  for (const TensorId id : graph.of_kind(TensorKind::input)) {
+    if (!values[id]) set(id, {}, &zero);
   }
   return values;
 }
@@ -59,10 +82,22 @@ double Adder::sum(const std::vector<Term>& terms, double factor, size_t operand)
   return rig_.sum_of_result(values[node_.output(rig_.result).value()]->view().get(focus_));
 }
 
-// Both ends stay among f16's normal values for as long as they can.
-double Adder::small_term(int gap) const { return std::ldexp(1.0, std::max(15 - gap, -14)); }
+// Terms stay among f16's normal values for as long as they can.
+std::pair<int, int> Adder::exponents() const {
+  if (splits_terms()) return {15, -12};
+  const DTypeInfo& type = info(operand_type());
+  return {std::min(15, std::ilogb(type.max)), std::max(-14, std::ilogb(type.min_normal))};
+}
 
-int Adder::widest_gap() const { return operand_type() == DType::f16 || has_f16_range(0) ? 29 : 60; }
+double Adder::small_term(int gap) const {
+  const auto [top, bottom] = exponents();
+  return std::ldexp(1.0, std::max(top - gap, bottom));
+}
+
+int Adder::widest_gap() const {
+  const auto [top, bottom] = exponents();
+  return info(operand_type()).max < 0x1p64 || has_f16_range(0) ? top - bottom : 60;
+}
 
 double Adder::remainder(Trio trio, int gap, double units) const {
   if (rig_.is_positive)
@@ -87,6 +122,7 @@ std::vector<Adder::Trio> Adder::trios() const {
 }
 
 std::optional<Adder::Accumulator> Adder::accumulator_below(int enough) const {
+  if (!rig_.is_positive) enough = std::min(enough, widest_gap() + 1);
   std::optional<Accumulator> least;
   for (const Trio trio : trios()) {
     const int gap = (least ? least->bits : enough) - 1;
@@ -102,6 +138,10 @@ std::optional<Adder::Accumulator> Adder::accumulator_below(int enough) const {
     least = {bits, trio};
   }
   return least;
+}
+
+bool Adder::is_promoted_before(int64_t place, int bits) const {
+  return keeps_small({0, place, terms() - 1}, std::min(bits + 2, 23));
 }
 
 bool Adder::accumulates_in_f16_range() const {
@@ -124,7 +164,7 @@ int Adder::operand_bits(size_t operand) const {
 }
 
 bool Adder::has_f16_range(size_t operand) const {
-  return operands() > 1 && operand_type(operand) != DType::f16 &&
+  return operands() > 1 && info(operand_type(operand)).max > 0x1p64 &&
          std::isinf(sum({{0, 0x1p17}}, 0x1p-8, operand));
 }
 

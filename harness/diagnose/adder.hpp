@@ -13,7 +13,8 @@ struct Term {
   double value;
 };
 
-// Has the kernel of one node add chosen terms, and measures its arithmetic by the results.
+// Has a kernel add chosen terms, and measures its arithmetic by the results. The node that adds
+// is the graph's last. Any before it decode its operands, and get scales of 1.
 class Adder {
  public:
   // Reads element `focus` of the rig's result.
@@ -21,8 +22,9 @@ class Adder {
 
   int64_t terms() const { return rig_.terms; }
   size_t operands() const { return rig_.operands.size(); }
+  // The first is the one best able to hold the terms.
+  std::string_view operand_role(size_t operand) const { return rig_.operands[operand].role; }
   DType operand_type(size_t operand = 0) const;
-  DType result_type() const;
 
   // Inputs on which every sum has these terms, in that operand, and zeros elsewhere. The other
   // operand holds `factor`.
@@ -46,6 +48,8 @@ class Adder {
   };
   // Nothing if it holds `enough` bits, or if the kernel does not add well enough to tell.
   std::optional<Accumulator> accumulator_below(int enough) const;
+  // Whether term `place` joins the first one only in a sum wider than that many bits.
+  bool is_promoted_before(int64_t place, int bits) const;
   // Whether partial sums overflow where f16 does.
   bool accumulates_in_f16_range() const;
 
@@ -57,6 +61,9 @@ class Adder {
   bool keeps_products(int bits) const;
 
  private:
+  // The exponents of the largest and the smallest normal term that the tests use.
+  std::pair<int, int> exponents() const;
+  bool splits_terms() const;
   double small_term(int gap) const;
   bool keeps_small(Trio trio, int gap) const;
   std::vector<Trio> trios() const;

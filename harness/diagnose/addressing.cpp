@@ -3,25 +3,13 @@
 #include <algorithm>
 
 #include "harness/diagnose/suspect.hpp"
-#include "harness/judge/direct.hpp"
 
 // Right arithmetic on the wrong elements.
 namespace ulpgate {
 namespace {
 
-bool fits_with(const Suspect& suspect, TensorId id, const View& instead) {
-  Values values = suspect.values;
-  values[id] = suspect.copy_of(id, instead);
-  const auto outputs =
-      judge_directly(suspect.graph, suspect.terms.contract, suspect.terms.fill, values);
-  // Inputs on which little is owed would fit any outputs.
-  int64_t constrained = 0;
-  for (const OutputResult& output : outputs) constrained += output.constrained;
-  return first_wrong(outputs) == nullptr && 8 * constrained >= suspect.evidence.wrong_count();
-}
-
 // The elements of all inputs are numbered in a row from 1, and each run carries one digit of that
-// number, which every type but bool can hold.
+// number. The base is the most that their types can hold.
 class Tracer {
  public:
   explicit Tracer(const Suspect& suspect) : suspect_(suspect) {
@@ -29,7 +17,9 @@ class Tracer {
     numbers_.resize(output.wrong.size());
     int64_t total = 0;
     for (const Port& port : suspect.node.inputs) total += suspect.views[port.tensor].count();
-    for (int64_t weight = 1; weight <= total; weight *= base) {
+    for (const View& view : suspect.views)
+      base_ = std::min(base_, int64_t{1} << info(view.dtype).precision);
+    for (int64_t weight = 1; weight <= total; weight *= base_) {
       const Values run = suspect.program.run(digits(weight));
       for (size_t i = 0; i < numbers_.size(); ++i)
         numbers_[i] += run[output.tensor]->view().get(output.wrong[i].index) * weight;
@@ -48,15 +38,13 @@ class Tracer {
   }
 
  private:
-  static constexpr int64_t base = 128;
-
   Values digits(int64_t weight) const {
     Values values = suspect_.values;
     int64_t number = 1;
     for (const Port& port : suspect_.node.inputs) {
       const Tensor& tensor = suspect_.graph.tensors[port.tensor];
       std::vector<std::byte> bytes(tensor.count());
-      for (std::byte& digit : bytes) digit = static_cast<std::byte>(number++ / weight % base);
+      for (std::byte& digit : bytes) digit = static_cast<std::byte>(number++ / weight % base_);
       values[port.tensor] = suspect_.copy_of(
           port.tensor, {DType::u8, tensor.dims, row_major_strides(tensor.dims), bytes.data()});
     }
@@ -64,6 +52,7 @@ class Tracer {
   }
 
   const Suspect& suspect_;
+  int64_t base_ = 128;
   std::vector<double> numbers_;
 };
 
@@ -72,7 +61,7 @@ std::string element_name(const Tensor& tensor, int64_t index) {
 }
 
 // Whether the wrong elements start where an offset of some width would wrap, and fit that.
-Explanation wrapped_offsets(const Suspect& suspect, TensorId id) {
+Explanation wrapped_offsets_into(const Suspect& suspect, TensorId id) {
   const View& view = suspect.views[id];
   for (const int bits : {15, 16, 31, 32}) {
     const int64_t period = int64_t{1} << bits;
@@ -81,8 +70,8 @@ Explanation wrapped_offsets(const Suspect& suspect, TensorId id) {
     values[id] = suspect.copy_of(id, view);
     std::byte* data = values[id]->view().data;
     const int64_t size = info(view.dtype).bytes;
-    for (int64_t at = period * size; at < view.count() * size; ++at)
-      data[at] = data[at - period * size];
+    for (int64_t at = period; at < view.count(); at += period)
+      std::copy_n(data, std::min(period, view.count() - at) * size, data + at * size);
     if (!suspect.fits(values)) continue;
     return Cause{"offset-wraps",
                  fmt::format("offsets into {} wrap at 2^{}: the outputs are right for "
@@ -97,10 +86,14 @@ Explanation wrapped_offsets(const Suspect& suspect, TensorId id) {
 Explanation ignored_layout(const Suspect& suspect) {
   for (TensorId id = 0; id < suspect.values.size(); ++id) {
     const Tensor& tensor = suspect.graph.tensors[id];
-    if (tensor.layout == row_major(tensor.dims)) continue;
+    if (tensor.kind == TensorKind::inner || is_packed(tensor.dtype) ||
+        tensor.layout == row_major(tensor.dims))
+      continue;
     const View plain{tensor.dtype, tensor.dims, row_major_strides(tensor.dims),
                      suspect.values[id]->buffer().data()};
-    if (!fits_with(suspect, id, plain)) continue;
+    Values values = suspect.values;
+    values[id] = suspect.copy_of(id, plain);
+    if (!suspect.fits_closely(suspect.graph, values)) continue;
     const Explanation example = misplaced_elements(suspect);
     return Cause{"layout-ignored",
                  fmt::format("{} is {} as dense and row-major, whatever its layout: {}",
@@ -114,7 +107,8 @@ Explanation misplaced_elements(const Suspect& suspect) {
   const OutputEvidence& output = suspect.evidence.first_wrong();
   const Tensor& dst = suspect.graph.tensors[output.tensor];
   if (!op_of(suspect.node).is_exact(suspect.graph, suspect.node) || suspect.node.inputs.empty() ||
-      dst.dtype == DType::boolean)
+      suspect.graph.nodes.size() > 1 || dst.dtype == DType::e8m0 ||
+      size_of(suspect.graph) > 1 << 28)
     return std::nullopt;
   const Tracer tracer(suspect);
   std::optional<std::pair<int64_t, std::string>> first;
@@ -134,19 +128,9 @@ Explanation misplaced_elements(const Suspect& suspect) {
                fmt::format("{} holds {}", element_name(dst, first->first), first->second)};
 }
 
-Explanation misread_input(const Suspect& suspect) {
-  const OutputEvidence& output = suspect.evidence.first_wrong();
-  const bool is_widespread = output.wrong_count * 16 >= suspect.views[output.tensor].count();
+Explanation wrapped_offsets(const Suspect& suspect) {
   for (const TensorId id : suspect.graph.of_kind(TensorKind::input)) {
-    if (Explanation found = wrapped_offsets(suspect, id)) return found;
-    const View& view = suspect.views[id];
-    for (int64_t axis = 0; axis < std::ssize(view.dims) && is_widespread; ++axis) {
-      if (view.dims[axis] == 1 || !fits_with(suspect, id, view.sliced(axis, 0, 1))) continue;
-      return Cause{
-          "index-stuck",
-          fmt::format("{} is always read at index 0 of axis {}: taken so, the outputs are right",
-                      suspect.graph.tensors[id].name, axis)};
-    }
+    if (Explanation found = wrapped_offsets_into(suspect, id)) return found;
   }
   return std::nullopt;
 }

@@ -88,7 +88,9 @@ Explanation known_fault(const Suspect& suspect) {
     }
   }
   const Op& op = op_of(suspect.node);
-  const std::vector<Hypothesis> own = op.hypotheses(suspect.context, suspect.node);
+  const std::vector<Hypothesis> own = suspect.ends_with_head()
+                                          ? op.hypotheses(suspect.context, suspect.node)
+                                          : std::vector<Hypothesis>();
   for (size_t i = 0; i < own.size(); ++i) {
     const auto test = [&, i](const Suspect& run) {
       return fits_of(&run == &suspect ? own[i].predict
@@ -130,13 +132,19 @@ Explanation constant_error(const Suspect& suspect) {
   };
   const double offset = least.got - least.want;
   const double factor = most.got / most.want;
-  return best_claim(
-      suspect,
-      std::vector{
-          claim({"constant-offset", fmt::format("every result is off by {:+.6g}", offset)}, 1,
-                offset),
-          claim({"constant-factor", fmt::format("every result is {:.7g} times its value", factor)},
-                factor, 0)});
+  // A store that always rounds one way would pass for either.
+  const Grid grid(suspect.views[suspect.evidence.first_wrong().tensor].dtype);
+  std::vector<Claim> claims;
+  if (std::abs(offset) >= grid.gap(least.want)) {
+    claims.push_back(claim(
+        {"constant-offset", fmt::format("every result is off by {:+.6g}", offset)}, 1, offset));
+  }
+  if (std::abs(most.got - most.want) >= grid.gap(most.want)) {
+    claims.push_back(
+        claim({"constant-factor", fmt::format("every result is {:.7g} times its value", factor)},
+              factor, 0));
+  }
+  return best_claim(suspect, claims);
 }
 
 }  // namespace ulpgate

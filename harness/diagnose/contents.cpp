@@ -11,9 +11,9 @@ namespace {
 Values run_over(const Suspect& suspect, double old) {
   const View constant{DType::f64, {1}, {1}, reinterpret_cast<std::byte*>(&old)};
   Values contents(suspect.values.size());
-  for (const Port& port : suspect.node.outputs) {
-    contents[port.tensor] = suspect.copy_of(port.tensor, constant);
-    contents[port.tensor]->publish();
+  for (const TensorId id : suspect.graph.of_kind(TensorKind::output)) {
+    contents[id] = suspect.copy_of(id, constant);
+    contents[id]->publish();
   }
   return run_kernel(*suspect.program.plugin().prepare(suspect.graph), suspect.graph, suspect.values,
                     suspect.program.needs(), contents);
@@ -29,7 +29,7 @@ Explanation old_contents(const Suspect& suspect) {
     return std::ranges::all_of(output.wrong, holds);
   };
   // Poison is a NaN, and so is whatever is computed from it.
-  if (info(got.dtype).is_float && !all_wrong([](const Sample& s) { return std::isnan(s.got); }))
+  if (info(got.dtype).has_nan && !all_wrong([](const Sample& s) { return std::isnan(s.got); }))
     return std::nullopt;
   const Values zeroed = run_over(suspect, 0);
   const auto holds = [&](const Values& run, double value) {

@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
-
-#include "harness/fill/fill.hpp"
 
 namespace ulpgate {
 namespace {
@@ -37,6 +34,7 @@ struct Score {
       for (const auto* list : {&output.wrong, &output.right}) {
         for (Sample sample : *list) {
           sample.bound /= 32;
+          sample.leeway /= 256;
           const bool is_plain = output.rule.accepts(sample.want, sample.bound, sample.got);
           ++samples;
           by_reference += is_plain ? 1 : 0;
@@ -47,46 +45,19 @@ struct Score {
   }
 };
 
-class Court {
- public:
-  explicit Court(const Suspect& suspect) : suspect_(suspect) {
-    // A large case is its own confirmation, and no fresh input is owed exactly.
-    const bool is_large = suspect.evidence.wrong().size() >= 32 && size_of(suspect.graph) > 1 << 22;
-    const int64_t affordable = std::clamp<int64_t>((1 << 20) / size_of(suspect.graph), 1, 12);
-    if (!is_large && !suspect.is_held_to_exact)
-      draws_ = std::clamp<int64_t>(48 / suspect.graph.dst(suspect.node).count(), 1, affordable);
+// Nothing for a claim that is refuted.
+std::optional<Score> hear(const Suspect& suspect, const Claim& claim) {
+  if (!agrees(suspect, claim)) return std::nullopt;
+  Score score;
+  for (int64_t draw = 0; draw < suspect.fresh_draws(); ++draw) {
+    if (!agrees(suspect.fresh(draw), claim)) return std::nullopt;
+    score.add(suspect.fresh(draw), claim);
   }
-
-  // Nothing for a claim that is refuted.
-  std::optional<Score> hear(const Claim& claim) {
-    if (!agrees(suspect_, claim)) return std::nullopt;
-    Score score;
-    for (int64_t draw = 0; draw < draws_; ++draw) {
-      if (!agrees(fresh(draw), claim)) return std::nullopt;
-      score.add(fresh(draw), claim);
-    }
-    score.add(suspect_, claim);
-    if (score.by_claim < score.by_reference || (claim.confirm && !claim.confirm()))
-      return std::nullopt;
-    return score;
-  }
-
- private:
-  const Suspect& fresh(int64_t draw) {
-    if (draw < std::ssize(fresh_)) return fresh_[draw];
-    Case test{.graph = suspect_.graph, .fill = {"normal"}, .seed = 0x5eed};
-    for (Tensor& tensor : test.graph.tensors) tensor.fill = tensor.file = "";
-    Program& program = suspect_.program;
-    const Contract& contract = suspect_.terms.contract;
-    return fresh_.emplace_back(
-        program, Terms{contract, "", true},
-        program.run(fill_inputs(test, contract, draw, program.needs()).values));
-  }
-
-  const Suspect& suspect_;
-  int64_t draws_ = 0;
-  std::deque<Suspect> fresh_;
-};
+  score.add(suspect, claim);
+  if (score.by_claim < score.by_reference || (claim.confirm && !claim.confirm()))
+    return std::nullopt;
+  return score;
+}
 
 }  // namespace
 
@@ -97,18 +68,17 @@ Fits fits_of(const Predict& predict) {
     if (!is_finite(value))
       return !is_finite(sample.got) || output.rule.accepts(value, 0, sample.got);
     // The legal bound was derived for another value, which may be far smaller or not finite.
-    const double change =
-        is_finite(sample.want) ? std::abs(value - sample.want) / 16 : (std::abs(value) + 1) / 256;
+    const double change = is_finite(sample.want) ? std::abs(value - sample.want) * sample.leeway
+                                                 : (std::abs(value) + 1) / 256;
     return output.rule.accepts(value, larger(sample.bound, slack) + change, sample.got);
   };
 }
 
 Explanation best_claim(const Suspect& suspect, std::span<const Claim> claims) {
-  Court court(suspect);
   const Claim* best = nullptr;
   int64_t to_beat = -1;
   for (const Claim& claim : claims) {
-    const std::optional<Score> score = court.hear(claim);
+    const std::optional<Score> score = hear(suspect, claim);
     if (!score || score->by_claim <= to_beat) continue;
     best = &claim;
     to_beat = score->by_claim + score->samples / 32;

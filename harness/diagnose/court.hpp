@@ -21,8 +21,8 @@ Fits fits_of(const Predict& predict);
 // The faults in storing any op's result that could give the suspect's wrong elements.
 std::vector<Claim> store_claims(const Suspect& suspect);
 
-// The claim that accounts best for the failing run and for runs on fresh inputs, since a few
-// elements of a crafted fill fit many faults by chance. Among near equals, the first wins.
+// The claim that accounts best for the failing run and for runs on fresh inputs. Among near equals,
+// the first wins.
 Explanation best_claim(const Suspect& suspect, std::span<const Claim> claims);
 
 }  // namespace ulpgate

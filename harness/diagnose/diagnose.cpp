@@ -4,6 +4,7 @@
 
 #include "harness/diagnose/adder.hpp"
 #include "harness/diagnose/fusion.hpp"
+#include "harness/judge/direct.hpp"
 
 namespace ulpgate {
 namespace {
@@ -11,10 +12,10 @@ namespace {
 // First come those that need the backend as the failure left it. Then what is proven by a
 // measurement or predicts each element, and last what only makes the failure go away.
 constexpr Explanation (*inquiries[])(const Suspect&) = {
-    varies_by_run,      in_place,          ignored_input,      old_contents,
-    ignored_layout,     narrow_arithmetic, flushed_subnormals, known_fault,
-    misplaced_elements, misread_input,     stray_miscount,     long_chain,
-    huge_inputs,        special_inputs,    constant_error,     inaccurate_function,
+    varies_by_run,     in_place,          ignored_input,       old_contents, ignored_layout,
+    narrow_arithmetic, missing_promotion, flushed_subnormals,  known_fault,  misplaced_elements,
+    wrapped_offsets,   misread_input,     stray_miscount,      long_chain,   huge_inputs,
+    special_inputs,    constant_error,    inaccurate_function,
 };
 
 Explanation unless_it_throws(const std::function<Explanation()>& inquire) {
@@ -43,7 +44,7 @@ std::string region_of(const Suspect& suspect) {
   return fmt::format("; only {}[{}] is wrong", tensor.name, join(ranges, ","));
 }
 
-Explanation diagnose_node(Program& program, const Terms& terms, const Values& run) {
+Explanation diagnose_kernel(Program& program, const Terms& terms, const Values& run) {
   const Suspect suspect(program, terms, run);
   if (suspect.evidence.wrong_count() == 0) return std::nullopt;
   for (const auto inquire : inquiries) {
@@ -85,8 +86,8 @@ Explanation order_of_sum(Program& program, const Requirement& broken,
 Explanation diagnose(Program& program, const Terms& terms, const Values& run) {
   return unless_it_throws([&] {
     const Graph& graph = program.graph();
-    return graph.nodes.size() == 1 ? diagnose_node(program, terms, run)
-                                   : narrow_inner_tensor(graph, terms.contract, run);
+    Explanation found = narrow_inner_tensor(graph, terms.contract, run);
+    return found || !has_direct_limits(graph) ? found : diagnose_kernel(program, terms, run);
   });
 }
 

@@ -9,9 +9,8 @@
 // throws: a run that fails only leaves the cause unknown.
 namespace ulpgate {
 
-// A cause with no code has only words to add to the symptom.
-
-// `run` holds the inputs and the wrong outputs of `program`.
+// `run` holds the inputs and the wrong outputs of `program`. A cause with no code has only words to
+// add to the symptom.
 std::optional<Cause> diagnose(Program& program, const Terms& terms, const Values& run);
 
 // For the nodes of a graph that were blamed. `all` holds every tensor that they read.

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "harness/judge/direct.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -127,22 +128,27 @@ std::vector<Sample> Evidence::wrong() const {
   return all;
 }
 
-Evidence gather_evidence(const Context& context, const std::optional<std::string>& exact) {
-  const Graph& graph = context.graph;
-  const Node& node = graph.nodes.front();
+Evidence gather_evidence(const Graph& graph, const Terms& terms, Values& values,
+                         const std::optional<std::string>& exact) {
+  const Node& node = graph.nodes[head_of(graph)];
   const Op& op = op_of(node);
   // A hypothesis reads a whole sum for each sample.
   const std::optional<SumRig> rig = op.sum_rig(graph, node);
-  const size_t samples = std::clamp<int64_t>((1 << 18) / (rig ? rig->terms : 1), 4, 40);
+  const size_t samples = std::clamp<int64_t>((1 << 18) / (rig ? rig->terms + 1 : 1), 4, 40);
 
   std::deque<Sampler> samplers;
-  std::vector<Sink*> sinks;
-  for (const auto& [role, id] : node.outputs) {
-    const StoreRule rule(context.contract, graph.tensors[id].dtype, op.is_exact(graph, node));
-    sinks.push_back(&samplers.emplace_back(OutputEvidence{role, id, rule}, context.views[id],
-                                           exact.has_value(), samples));
+  std::map<TensorId, Sink*> sinks;
+  for (auto writer = graph.nodes.rbegin(); writer != graph.nodes.rend(); ++writer) {
+    for (const auto& [role, id] : writer->outputs) {
+      if (graph.tensors[id].kind != TensorKind::output) continue;
+      const bool every_bit = &*writer == &node && op.is_exact(graph, node);
+      const StoreRule rule(terms.contract, graph.tensors[id].dtype, every_bit);
+      sinks[id] = &samplers.emplace_back(OutputEvidence{role, id, rule}, values[id]->view(),
+                                         exact.has_value(), samples);
+    }
   }
-  op.evaluate(context, node, sinks);
+  evaluate_directly(graph, terms.contract, terms.fill, values,
+                    [&](TensorId id) { return sinks.at(id); });
   Evidence evidence;
   for (Sampler& sampler : samplers) evidence.outputs.push_back(sampler.finish());
   std::erase_if(evidence.outputs, [&](const OutputEvidence& output) {

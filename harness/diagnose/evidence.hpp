@@ -6,6 +6,7 @@
 
 #include "harness/judge/store_rule.hpp"
 #include "harness/memory/tensor_data.hpp"
+#include "harness/run/observe.hpp"
 #include "reference/estimate.hpp"
 
 namespace ulpgate {
@@ -15,6 +16,8 @@ struct Sample {
   double got;
   double want;
   double bound;
+  // A prediction may miss by this share of its distance from `want`, for which `bound` was derived.
+  double leeway = 1.0 / 16;
 };
 
 // A few of the wrong and of the right elements of one output, chosen by a hash of their index.
@@ -39,9 +42,10 @@ struct Evidence {
   std::vector<Sample> wrong() const;
 };
 
-// Judges a graph of one node, whose inputs and outputs `context` holds. With `exact`, only the
-// output of that name counts, or all if it is empty, and whatever is not correctly rounded is
-// wrong.
-Evidence gather_evidence(const Context& context, const std::optional<std::string>& exact);
+// `values` holds the inputs and outputs of a graph with direct limits, and gains the tensors before
+// its head. With `exact`, only the output of that name counts, or all if it is empty, and whatever
+// is not correctly rounded is wrong.
+Evidence gather_evidence(const Graph& graph, const Terms& terms, Values& values,
+                         const std::optional<std::string>& exact);
 
 }  // namespace ulpgate

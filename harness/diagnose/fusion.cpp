@@ -47,7 +47,7 @@ Distance distance_to(const Graph& graph, const Contract& contract, const Values&
 
 Explanation narrow_inner_tensor(const Graph& graph, const Contract& contract, const Values& run) {
   const std::vector<TensorId> inner = graph.of_kind(TensorKind::inner);
-  if (inner.size() > most_edges) return std::nullopt;
+  if (graph.nodes.size() == 1 || inner.size() > most_edges) return std::nullopt;
   std::vector<std::vector<TensorId>> choices;
   for (const TensorId id : inner) choices.push_back({id});
   if (inner.size() > 1) choices.push_back(inner);

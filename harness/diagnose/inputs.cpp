@@ -58,7 +58,7 @@ Explanation flushed_subnormals(const Suspect& suspect) {
     const auto flush = [least = info(dtype).min_normal](double x) {
       return std::abs(x) < least ? std::copysign(0.0, x) : x;
     };
-    if (suspect.terms.contract.may_flush(dtype)) continue;
+    if (!info(dtype).is_float || suspect.terms.contract.may_flush(dtype)) continue;
     if (const auto changed = suspect.with_inputs(flush, id)) flushed[id] = (*changed)[id];
   }
   if (flushed == suspect.values ||
@@ -111,30 +111,39 @@ Explanation special_inputs(const Suspect& suspect) {
   }
   if (!passes_with([](double x) { return std::abs(x) <= 16 ? x : 1; })) return std::nullopt;
   return Cause{"overflow",
-               fmt::format("a step of the formula overflows on finite input: {}, and the "
+               fmt::format("a step of the formula leaves the range on finite input: {}, and the "
                            "same inputs pass without their large values",
                            example_of(*invented))};
 }
 
 Explanation ignored_input(const Suspect& suspect) {
   const OutputEvidence& output = suspect.evidence.first_wrong();
-  const auto is_telling = [](const Sample& sample) {
-    return is_finite(sample.got) && sample.got != 0;
+  const DType dtype = suspect.views[output.tensor].dtype;
+  // Many inputs give a zero, or an end of the range.
+  const auto is_telling = [&](const Sample& sample) {
+    return sample.got != 0 && sample.got > info(dtype).lowest && sample.got < info(dtype).max;
   };
   if (2 * output.wrong_count < suspect.views[output.tensor].count() ||
       std::ranges::none_of(output.wrong, is_telling))
     return std::nullopt;
   for (const TensorId id : suspect.graph.of_kind(TensorKind::input)) {
     // The sign changes, so that a sum which merely stalls gives another result.
-    const auto inputs = suspect.with_inputs([](double x) { return -1 - x / 2; }, id);
+    const DTypeInfo& type = info(suspect.views[id].dtype);
+    const auto inputs = suspect.with_inputs(
+        [&](double x) {
+          return type.lowest < 0 ? -1 - x / 2 : type.is_float ? 2 * x : type.max - x;
+        },
+        id);
     if (!inputs) continue;
     const Values run = suspect.program.run(*inputs);
     if (!same_samples(output, output.wrong, run) || !same_samples(output, output.right, run))
       continue;
     // The input must have mattered.
     const std::vector<Sample> due = Suspect(suspect.program, suspect.terms, run).evidence.wrong();
-    if (std::ranges::equal(due, suspect.evidence.wrong(), is_same, &Sample::want, &Sample::want))
-      continue;
+    const auto is_alike = [&](const Sample& a, const Sample& b) {
+      return output.rule.accepts(a.want, a.bound + b.bound, round_to(dtype, b.want));
+    };
+    if (std::ranges::equal(due, suspect.evidence.wrong(), is_alike)) continue;
     return Cause{"input-ignored",
                  fmt::format("{} is not read, or is kept from an earlier call: other values in it "
                              "give the same outputs",

@@ -13,11 +13,12 @@ namespace {
 
 class Tree {
  public:
-  Tree(const Adder& adder, int bits) : adder_(adder), gap_(bits + 4) {}
+  Tree(const Adder& adder, int bits, int64_t terms)
+      : adder_(adder), gap_(bits + 4), terms_(terms) {}
 
   // Whether terms a and b are added together before `other` joins them.
   bool meet_before(int64_t a, int64_t b, int64_t other) const {
-    return std::max({a, b, other}) < adder_.terms() && adder_.remainder({a, other, b}, gap_) == 1;
+    return std::max({a, b, other}) < terms_ && adder_.remainder({a, other, b}, gap_) == 1;
   }
 
   // The distance between the terms that one accumulator takes.
@@ -30,26 +31,27 @@ class Tree {
 
   // How many terms the first accumulator's chain spans, where it takes them `step` at a time.
   int64_t chain(int64_t step) const {
-    const int64_t links = adder_.terms() / step;
+    const int64_t links = terms_ / step;
     const auto is_apart = [&](int64_t link) {
       return meet_before(link * step, (link + 1) * step, 0);
     };
     // The last link of a later chain meets its neighbour no sooner than term 0 does.
     const int64_t end = first_where(
         1, links - 1, [&](int64_t link) { return is_apart(link) || is_apart(link - 1); });
-    return end == links - 1 ? adder_.terms() : end * step;
+    return end == links - 1 ? terms_ : end * step;
   }
 
  private:
   const Adder& adder_;
   int gap_;
+  int64_t terms_;
 };
 
 }  // namespace
 
 bool is_compensated(const Adder& adder, int bits) {
   if (bits + 4 > adder.widest_gap()) return false;
-  const Tree tree(adder, bits);
+  const Tree tree(adder, bits, adder.terms());
   constexpr int64_t count = 16;
   const double small = std::ldexp(1.0, 13 - bits);
   std::vector<Term> terms{{0, 0x1p15}, {count + 1, -0x1p15}};
@@ -61,10 +63,9 @@ bool is_compensated(const Adder& adder, int bits) {
   return adder.sum(terms) >= count * small / 2;
 }
 
-std::string order_of_summation(const Adder& adder, int bits) {
+std::string order_of_summation(const Adder& adder, int bits, int64_t n) {
   if (bits + 4 > adder.widest_gap()) return "hidden by the wide accumulator";
-  const Tree tree(adder, bits);
-  const int64_t n = adder.terms();
+  const Tree tree(adder, bits, n);
   if (tree.meet_before(n - 1, 1, 0) && tree.meet_before(n - 1, n / 2, n / 2 - 1) &&
       tree.meet_before(n - 1, n - 2, n - 3) && tree.meet_before(2, 3, 1) &&
       tree.meet_before(1, 2, 0))

@@ -12,12 +12,14 @@
 namespace ulpgate {
 namespace {
 
+bool is_wide_float(DType dtype) { return info(dtype).is_float && !is_byte_float(dtype); }
+
 // A measurement takes some twenty runs, so a large case gets fewer sums of the same length.
 Graph with_fewer_sums(Graph graph) {
   constexpr int64_t kept = 8;
   if (size_of(graph) < 1 << 16) return graph;
-  const Dims dims = graph.dst(graph.nodes.front()).dims;
-  const Node& node = graph.nodes.front();
+  const Node& node = graph.nodes.back();
+  const Dims dims = graph.dst(node).dims;
   for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
     const auto trace = dims[axis] > kept ? trace_axis(graph, axis) : std::nullopt;
     if (!trace || trace->is_combined) continue;
@@ -58,7 +60,7 @@ Explanation narrow_operands(const Suspect& suspect, const Adder& adder) {
   int held = stated.operand_bits;
   std::vector<std::string> faults;
   for (size_t operand = 0; operand < adder.operands(); ++operand) {
-    const std::string_view role = suspect.rig->operands[operand].role;
+    const std::string_view role = adder.operand_role(operand);
     const int owed = std::min(stated.operand_bits, info(adder.operand_type(operand)).precision);
     const int bits = adder.operand_bits(operand);
     if (bits < 2) return std::nullopt;
@@ -89,8 +91,8 @@ Explanation narrow_operands(const Suspect& suspect, const Adder& adder) {
 Explanation narrow_arithmetic(const Suspect& suspect) {
   if (!suspect.rig || suspect.rig->result.empty()) return std::nullopt;
   Graph graph = with_fewer_sums(suspect.graph);
-  // Nothing cancels in a positive sum, so only a wide result shows its last bits.
-  if (suspect.rig->is_positive) {
+  // Only a wide result shows a small term, or the last bits of a sum in which nothing cancels.
+  if (suspect.rig->is_positive || !is_wide_float(graph.dst(suspect.node).dtype)) {
     graph.tensors[suspect.node.dst()].dtype = DType::f32;
     for (Tensor& tensor : graph.tensors) tensor.stored_in.reset();
   }
@@ -98,7 +100,27 @@ Explanation narrow_arithmetic(const Suspect& suspect) {
   if (graph != suspect.graph) other.emplace(suspect.program.plugin(), graph);
   const Adder adder(other ? *other : suspect.program, *suspect.rig);
   if (Explanation found = narrow_accumulator(suspect, adder)) return found;
-  return adder.operands() > 1 ? narrow_operands(suspect, adder) : std::nullopt;
+  if (adder.operands() < 2 || !is_wide_float(adder.operand_type(0)) ||
+      !is_wide_float(adder.operand_type(1)))
+    return std::nullopt;
+  return narrow_operands(suspect, adder);
+}
+
+Explanation missing_promotion(const Suspect& suspect) {
+  Contract contract = suspect.terms.contract;
+  const int64_t stated = std::exchange(contract.promoted_after, 0);
+  if (!suspect.rig || suspect.rig->result.empty() || suspect.rig->is_positive || stated == 0 ||
+      suspect.rig->terms <= 2 * stated || !suspect.fits(contract))
+    return std::nullopt;
+  const Adder adder(suspect.program, *suspect.rig);
+  const auto measured = adder.accumulator_below(23);
+  if (!measured || adder.is_promoted_before(stated, measured->bits)) return std::nullopt;
+  return Cause{
+      "not-promoted",
+      fmt::format("the accumulator of about {} bits is not added into f32 after {} terms, "
+                  "as the contract says: in a further run, a small term {} was lost beside "
+                  "a large term 0",
+                  measured->bits, stated, stated)};
 }
 
 Explanation long_chain(const Suspect& suspect) {
@@ -109,6 +131,7 @@ Explanation long_chain(const Suspect& suspect) {
   if (n <= stated || !suspect.fits(contract)) return std::nullopt;
   // In a chain, terms too small to change a large one are lost one by one. A tree adds them first.
   const Adder adder(suspect.program, *suspect.rig);
+  if (adder.widest_gap() < contract.accumulator_bits + 2) return std::nullopt;
   const double small = std::ldexp(0x1p14, -contract.accumulator_bits - 1);
   std::vector<Term> terms;
   for (int64_t k = 0; k < n; ++k) terms.push_back({k, small});
@@ -123,7 +146,9 @@ Explanation long_chain(const Suspect& suspect) {
 }
 
 Explanation inaccurate_function(const Suspect& suspect) {
-  if (!is_pointwise(suspect.node) || op_of(suspect.node).is_exact(suspect.graph, suspect.node))
+  if (suspect.graph.nodes.size() > 1 || !is_pointwise(suspect.node) ||
+      !info(suspect.graph.dst(suspect.node).dtype).is_float ||
+      op_of(suspect.node).is_exact(suspect.graph, suspect.node))
     return std::nullopt;
   const Grid grid(suspect.graph.dst(suspect.node).dtype);
   double relative = 0;

@@ -18,7 +18,9 @@ Graph matmul_graph(DType dtype) {
   const TensorId src = builder.add_input("src", dtype, {8, 4096});
   const TensorId wei = builder.add_input("wei", dtype, {4096, 16});
   builder.add_node({"matmul", "matmul", {}, {{"src", src}, {"wei", wei}}, {{"dst", "dst"}}});
-  return std::move(builder).finish();
+  Graph graph = std::move(builder).finish();
+  if (is_fp8(dtype)) graph.tensors[graph.nodes.front().dst()].dtype = DType::f32;
+  return graph;
 }
 
 std::string width(int bits, bool has_f16_range) {
@@ -37,20 +39,29 @@ class Prober {
     bits_ = accumulator_->bits;
     // The term that Kahan's sum carries over gives it one more bit on three terms.
     if (is_compensated(adder, bits_)) --bits_;
+    const int64_t half = adder.terms() / 2;
+    if (bits_ > 22 || !adder.is_promoted_before(half, bits_)) return;
+    promoted_after_ =
+        first_where(1, half, [&](int64_t place) { return adder.is_promoted_before(place, bits_); });
   }
 
   std::vector<Trait> traits() const {
-    return {operands(),
-            accumulator(),
-            accumulator_rounding(),
-            store_rounding(),
-            subnormal("subnormal inputs", {{0, type_.min_normal / 4}}, 1024),
-            subnormal("subnormal results", {{0, type_.min_normal * 4}}, 1.0 / 16),
-            nonfinite("NaN", {{1, not_a_number}}, 1, not_a_number),
-            nonfinite("infinity", {{1, -infinity}}, 1, -infinity),
-            nonfinite("0 * infinity", {}, infinity, not_a_number),
-            overflow(),
-            {"order of summation", order_of_summation(adder_, bits_), "any"}};
+    std::vector<Trait> list{operands(), accumulator(), accumulator_rounding()};
+    if (bits_ <= 22) list.push_back(promotion());
+    list.push_back(store_rounding());
+    list.push_back(subnormal("subnormal inputs", {{0, type_.min_normal / 4}}, 256));
+    // fp8 operands have an f32 result, whose range they cannot leave.
+    if (!is_fp8(dtype_))
+      list.push_back(subnormal("subnormal results", {{0, type_.min_normal * 4}}, 1.0 / 16));
+    list.push_back(nonfinite("NaN", {{1, not_a_number}}, 1, not_a_number));
+    if (type_.has_infinity) {
+      list.push_back(nonfinite("infinity", {{1, -infinity}}, 1, -infinity));
+      list.push_back(nonfinite("0 * infinity", {}, infinity, not_a_number));
+    }
+    if (!is_fp8(dtype_)) list.push_back(overflow());
+    const int64_t terms = promoted_after_ > 0 ? promoted_after_ : adder_.terms();
+    list.push_back({"order of summation", order_of_summation(adder_, bits_, terms), "any"});
+    return list;
   }
 
  private:
@@ -93,10 +104,18 @@ class Prober {
     return trait;
   }
 
+  Trait promotion() const {
+    const auto text = [](int64_t terms) { return fmt::format("after {} terms", terms); };
+    const int64_t stated = contract_.promoted_after;
+    return {"promotion to f32", promoted_after_ > 0 ? text(promoted_after_) : "none",
+            stated > 0 ? text(stated) : "any",
+            stated == 0 || (promoted_after_ > 0 && promoted_after_ <= stated)};
+  }
+
   Trait store_rounding() const {
     Trait trait{"store rounding", "none: dst holds the accumulator",
                 contract_.store_is_faithful ? "either neighbour" : "nearest"};
-    if (bits_ < type_.precision + 2) return trait;
+    if (is_fp8(dtype_) || bits_ < type_.precision + 2) return trait;
     const double step = std::ldexp(1024.0, 1 - type_.precision);
     const auto rounds_up = [&](double steps) {
       return adder_.sum({{0, 1024}, {1, steps * step}}) > 1024;
@@ -134,6 +153,7 @@ class Prober {
   const DTypeInfo& type_;
   std::optional<Adder::Accumulator> accumulator_;
   int bits_ = 64;
+  int64_t promoted_after_ = 0;
 };
 
 }  // namespace

@@ -16,6 +16,12 @@ Fits fits_store(const StoreFault& fault, const Suspect& suspect) {
   return [fault, &suspect](const OutputEvidence& output, const Sample& sample) {
     const DType dtype = suspect.views[output.tensor].dtype;
     if (std::isnan(sample.want)) return output.rule.accepts(sample.want, 0, sample.got);
+    // A float that is not finite converts to any integer.
+    if (!is_finite(sample.want) && std::isnan(fault.store(dtype, sample.want))) return true;
+    // What lies past the range of an 8-bit float is the contract's matter.
+    if (is_fp8(dtype) && std::abs(sample.want) + sample.bound > info(dtype).max &&
+        output.rule.accepts(sample.want, sample.bound, sample.got))
+      return true;
     // The result is an f32 before it is stored.
     const auto stored = [&](double x) {
       return fault.store(dtype, dtype == DType::s32 ? x : round_to(DType::f32, x));
@@ -56,7 +62,7 @@ std::vector<StoreFault> store_faults(const Suspect& suspect) {
   // One wrong value is no ceiling, unless it lies at the end of the range.
   const double ceiling = std::abs(output.wrong.front().got);
   const bool is_held = output.wrong.size() >= 4 && output.wrong[0].want != output.wrong[1].want;
-  if (type.is_float && is_finite(ceiling) && (ceiling > type.max / 4 || (is_held && ceiling > 1))) {
+  if (is_finite(ceiling) && (ceiling > type.max / 4 || (is_held && ceiling > 1))) {
     list.push_back(
         {{"saturates", fmt::format("results are held at {:.9g}", ceiling)},
          [=](DType dtype, double x) { return std::clamp(round_to(dtype, x), -ceiling, ceiling); }});
@@ -66,6 +72,12 @@ std::vector<StoreFault> store_faults(const Suspect& suspect) {
     list.push_back({{"ties-away", "the store rounds ties away from zero, not to even"},
                     rounding_by(std::round)});
     list.push_back({{"store-truncates", "the store rounds towards zero"}, rounding_by(std::trunc)});
+    list.push_back({{"ties-up", "the store rounds ties upwards, not to even"},
+                    rounding_by([](double x) { return std::floor(x + 0.5); })});
+    list.push_back({{"directed-rounding", "the store rounds down"}, rounding_by(std::floor)});
+    list.push_back({{"directed-rounding", "the store rounds up"}, rounding_by(std::ceil)});
+    list.push_back({{"directed-rounding", "the store rounds away from zero"},
+                    rounding_by([](double x) { return x < 0 ? std::floor(x) : std::ceil(x); })});
   }
   if (!type.is_float)
     list.push_back({{"store-wraps", "the store wraps, and does not saturate"}, wrap});

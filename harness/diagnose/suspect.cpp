@@ -1,5 +1,8 @@
 #include "harness/diagnose/suspect.hpp"
 
+#include <algorithm>
+
+#include "harness/fill/fill.hpp"
 #include "harness/judge/direct.hpp"
 
 namespace ulpgate {
@@ -8,14 +11,14 @@ Suspect::Suspect(Program& kernel, Terms held_to, Values run,
                  const std::optional<std::string>& exact)
     : program(kernel),
       graph(kernel.graph()),
-      node(graph.nodes.front()),
+      node(graph.nodes[head_of(graph)]),
       terms(std::move(held_to)),
       values(std::move(run)),
+      evidence(gather_evidence(graph, terms, values, exact)),
       views(views_of(values)),
       context{graph, terms.contract, views, ErrorModel::worst_case, terms.fill},
       is_held_to_exact(exact.has_value()),
-      evidence(gather_evidence(context, exact)),
-      rig(op_of(node).sum_rig(graph, node)) {}
+      rig(ends_with_head() ? op_of(node).sum_rig(graph, node) : std::nullopt) {}
 
 bool Suspect::fits(const Values& other) const {
   return first_wrong(judge_directly(graph, terms.contract, terms.fill, other)) == nullptr;
@@ -25,6 +28,32 @@ bool Suspect::fits(const Contract& other) const {
   // A fill's name earns a tighter limit only where its sums are exact, as they were made to be
   // under the stated contract.
   return first_wrong(judge_directly(graph, other, "", values)) == nullptr;
+}
+
+bool Suspect::fits_closely(const Graph& other, const Values& its_values) const {
+  const auto outputs = judge_directly(other, terms.contract, terms.fill, its_values);
+  int64_t constrained = 0;
+  for (const OutputResult& output : outputs) constrained += output.constrained;
+  return first_wrong(outputs) == nullptr && 8 * constrained >= evidence.wrong_count();
+}
+
+int64_t Suspect::fresh_draws() const {
+  // A large case is its own confirmation, and no fresh input is owed exactly.
+  const bool is_large = evidence.wrong().size() >= 32 && size_of(graph) > 1 << 22;
+  if (is_large || is_held_to_exact) return 0;
+  const int64_t affordable = std::clamp<int64_t>((1 << 20) / size_of(graph), 1, 12);
+  return std::clamp<int64_t>(48 / graph.dst(graph.nodes.back()).count(), 1, affordable);
+}
+
+const Suspect& Suspect::fresh(int64_t draw) const {
+  while (std::ssize(fresh_) <= draw) {
+    Case test{.graph = graph, .fill = {"normal"}, .seed = 0x5eed};
+    for (Tensor& tensor : test.graph.tensors) tensor.fill = tensor.file = "";
+    const Inputs inputs = fill_inputs(test, terms.contract, std::ssize(fresh_), program.needs());
+    fresh_.push_back(std::make_unique<Suspect>(program, Terms{terms.contract, "", true},
+                                               program.run(inputs.values)));
+  }
+  return *fresh_[draw];
 }
 
 bool Suspect::passes_on(const Values& inputs) const { return fits(program.run(inputs)); }
@@ -41,7 +70,7 @@ std::optional<Values> Suspect::with_inputs(const std::function<double(double)>& 
   bool has_changed = false;
   StripOf<double> strip;
   for (const TensorId id : graph.of_kind(TensorKind::input)) {
-    if (!info(views[id].dtype).is_float || id != only.value_or(id)) continue;
+    if (only ? id != *only : !info(views[id].dtype).is_float) continue;
     changed[id] = copy_of(id, views[id]);
     const View& view = changed[id]->view();
     const View walk = view.permuted(memory_order(view.dims, view.strides)).coalesced();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "harness/diagnose/evidence.hpp"
@@ -9,7 +10,8 @@
 
 namespace ulpgate {
 
-// One run of a kernel of one node, with what it got wrong.
+// One run of a kernel, with what it got wrong. Its graph has direct limits: one node, or a fused
+// part.
 class Suspect {
  public:
   // `run` holds the inputs and the outputs. For `exact`, see gather_evidence.
@@ -20,26 +22,39 @@ class Suspect {
   // Whether the same outputs would be right on other inputs, or under another contract.
   bool fits(const Values& other) const;
   bool fits(const Contract& other) const;
+  // The same for a graph that differs in its inputs. Inputs on which little is owed do not count.
+  bool fits_closely(const Graph& other, const Values& its_values) const;
   // Whether the kernel is right on other inputs.
   bool passes_on(const Values& inputs) const;
 
+  // A few elements of a crafted fill fit many faults by chance, so a fault must also account for
+  // this many runs on random inputs.
+  int64_t fresh_draws() const;
+  const Suspect& fresh(int64_t draw) const;
+
+  // Whether the outputs are those of `node`, with no epilogue between.
+  bool ends_with_head() const { return &node == &graph.nodes.back(); }
+
   // A copy of a tensor, in its own layout.
   std::shared_ptr<TensorData> copy_of(TensorId id, const View& from) const;
-  // `values`, with `change` applied to each element of a copy of each float input, or only of that
-  // one. Nothing if no element changes.
+  // `values`, with `change` applied to each element of a copy of each float input, or of only that
+  // input, of any type. Nothing if no element changes.
   std::optional<Values> with_inputs(const std::function<double(double)>& change,
                                     std::optional<TensorId> only = {}) const;
 
   Program& program;
   const Graph& graph;
-  const Node& node;
+  const Node& node;  // The head
   const Terms terms;
-  const Values values;
+  Values values;  // With the operands that the nodes before the head make
+  const Evidence evidence;
   const std::vector<View> views;
   const Context context;
   const bool is_held_to_exact;
-  const Evidence evidence;
   const std::optional<SumRig> rig;
+
+ private:
+  mutable std::vector<std::unique_ptr<Suspect>> fresh_;
 };
 
 // The elements in all tensors of a graph.
@@ -57,6 +72,7 @@ Explanation old_contents(const Suspect& suspect);
 Explanation in_place(const Suspect& suspect);
 // precision.cpp
 Explanation narrow_arithmetic(const Suspect& suspect);
+Explanation missing_promotion(const Suspect& suspect);
 Explanation long_chain(const Suspect& suspect);
 Explanation inaccurate_function(const Suspect& suspect);
 // claims.cpp
@@ -66,6 +82,8 @@ Explanation constant_error(const Suspect& suspect);
 // addressing.cpp
 Explanation ignored_layout(const Suspect& suspect);
 Explanation misplaced_elements(const Suspect& suspect);
+Explanation wrapped_offsets(const Suspect& suspect);
+// misreadings.cpp
 Explanation misread_input(const Suspect& suspect);
 // inputs.cpp
 Explanation flushed_subnormals(const Suspect& suspect);

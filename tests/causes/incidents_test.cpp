@@ -44,6 +44,15 @@ TEST(CauseOf, AMisplacedElementNamesItsSourceThoughValuesRepeat) {
       "misplaced", "] holds reshape_dst[");
 }
 
+TEST(CauseOf, SaturatingPairsInOneDnn) {
+  if (!has_backend("onednn")) GTEST_SKIP() << "oneDNN is not installed";
+  if (run_shell("grep -qw avx2 /proc/cpuinfo").status != 0) GTEST_SKIP() << "needs AVX2";
+  expect_cause(
+      "--backend=onednn:isa=avx2 --matmul --dt=u8:s8:s32 13x131:131x37 "
+      "--dt=u8:s8:f32 --attr-scales=src:common:0.25+wei:per_oc 13x131:131x37",
+      "pairs-saturate", "pairs of products saturate in 16 bits");
+}
+
 TEST(CauseOf, UnequalRowsInOneDnn) {
   if (!has_backend("onednn")) GTEST_SKIP() << "oneDNN is not installed";
   if (run_shell("grep -qw avx2 /proc/cpuinfo").status != 0) GTEST_SKIP() << "needs AVX2";

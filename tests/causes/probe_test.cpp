@@ -63,6 +63,13 @@ constexpr Setting settings[] = {
     {"order=split-k:splits=7", "f32", "|serial, in chunks of 586 that are added in turn|"},
     {"order=compensated", "f32", "|serial, compensated|"},
     {"order=tensor-core", "f32", "|blocks of 8 terms at once|"},
+    {"acc=14:order=tensor-core:promote=128", "f8_e4m3",
+     "|accumulator bits|14|24|DISAGREES|\n|accumulator rounding|truncate|nearest or truncate|\n"
+     "|promotion to f32|after 128 terms|"},
+    {"acc=14:order=tensor-core", "f8_e5m2",
+     "|DISAGREES|\n|accumulator rounding|truncate|nearest or truncate|\n|promotion to f32|none|"},
+    {"acc=f32", "f8_e4m3", "|operand bits|4|4|\n|accumulator bits|24|24|\n"},
+    {"fault=fp8-subnormals-flushed", "f8_e4m3", "|subnormal inputs|flushed|kept|DISAGREES|"},
 };
 
 TEST(Probe, RecoversTheSettingsOfTheModel) {

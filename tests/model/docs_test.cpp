@@ -45,9 +45,10 @@ std::string zoo_page() {
       specimens(false).size(), specimens(true).size());
   page +=
       "\n## What the default fills miss\n\nAt these sizes, on each default fill, a correct kernel "
-      "of the zoo errs as much as the fault.\n\n| Fault | Size |\n|---|---|\n";
-  for (const auto& [fault, size] : model::known_escapes)
-    page += fmt::format("| `{}` | `{}` |\n", fault, size);
+      "of the zoo errs as much as the fault.\n\n| Fault | Size | Correct kernels "
+      "|\n|---|---|---|\n";
+  for (const auto& [fault, size, peers] : model::known_escapes)
+    page += fmt::format("| `{}` | `{}` | {} |\n", fault, size, peers);
   for (size_t kind = 0; kind < std::size(headings); ++kind) {
     page += fmt::format(
         "\n## {}\n\n| Name | Settings | What it does | Tested on |\n|---|---|---|---|\n",

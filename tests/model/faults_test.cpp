@@ -1,6 +1,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <map>
+
+#include "backends/model/zoo_escapes.hpp"
 #include "drivers/selftest/problems.hpp"
 #include "tests/causes/named.hpp"
 #include "tests/model/outcomes.hpp"
@@ -17,10 +21,46 @@ TEST_P(Fault, IsCaughtByTheDefaultFillsAtEverySize) {
   const Outcome outcome = run_ulpgate(fmt::format("selftest {}", GetParam().name));
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   expect_named(outcome, GetParam().causes);
-  if (!outcome.out.ends_with(" excused escapes:0\n")) {
-    GTEST_SKIP() << "some problems escape, as docs/zoo.md says";
+  for (const std::string& problem : escapes(outcome)) {
+    EXPECT_TRUE(std::ranges::any_of(model::known_escapes, [&](const model::Escape& escape) {
+      return escape.fault == GetParam().name && problem.ends_with(escape.size);
+    })) << problem;
   }
-  EXPECT_EQ(escapes(outcome), std::vector<std::string>());
+}
+
+// For each default fill, the largest error of a kernel on a problem.
+std::map<std::string, double> errors_by_fill(const Specimen& kernel, const Words& problem) {
+  std::map<std::string, double> errors;
+  const Outcome outcome =
+      run_ulpgate(fmt::format("--backend={} {}", backend_of(kernel), quote_words(problem)));
+  for (const Result& result : outcome.results) {
+    if (result.status != Status::passed) continue;
+    errors[result.repro.substr(result.repro.find("--fill="))] = result.outputs.at(0).max_rel;
+  }
+  return errors;
+}
+
+TEST(Escapes, AreAllAtSizesWhereACorrectKernelErrsAsMuch) {
+  for (const auto& [name, size, peers] : model::known_escapes) {
+    const auto specimen = [](std::string_view wanted) {
+      return *std::ranges::find(model::zoo, wanted, &Specimen::name);
+    };
+    size_t compared = 0;
+    for (const Words& problem : fault_problems(specimen(name), 1)) {
+      if (problem.back() != size) continue;
+      std::map<std::string, double> legal;
+      for (const std::string& peer : split(peers, ' ')) {
+        ASSERT_FALSE(specimen(peer).is_faulty());
+        for (const auto& [fill, error] : errors_by_fill(specimen(peer), problem))
+          legal[fill] = std::max(legal[fill], error);
+      }
+      const auto faulty = errors_by_fill(specimen(name), problem);
+      EXPECT_EQ(faulty.size(), legal.size()) << name << " is caught, so drop its row";
+      for (const auto& [fill, error] : faulty) EXPECT_GE(legal[fill], error) << name << " " << fill;
+      compared += faulty.size();
+    }
+    EXPECT_GT(compared, 0) << name;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Zoo, Fault, testing::ValuesIn(specimens(true)),

@@ -2,8 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
+
+#include "core/float_math.hpp"
 
 namespace ulpgate::model {
 namespace {
@@ -38,6 +41,15 @@ TEST(Format, RoundsEveryValueAndEveryTieInEachMode) {
       ASSERT_EQ(away.round(tie), high);
       ASSERT_EQ(away.round(std::nextafter(tie, 0)), low);
     }
+  }
+}
+
+TEST(Format, RoundsToTheNarrowFloatsAsCoreDoes) {
+  for (const DType dtype : {DType::f8_e4m3, DType::f8_e5m2, DType::f4_e2m1}) {
+    const DTypeInfo& type = info(dtype);
+    for (double x = type.least / 8; x <= type.max; x += std::max(type.least / 8, binade(x) / 32))
+      ASSERT_EQ(Format::of(dtype).round(x), round_to(dtype, x)) << type.name << " " << x;
+    EXPECT_EQ(Format::of(dtype).round(type.max * 1.2), INFINITY) << type.name;
   }
 }
 

@@ -210,6 +210,31 @@ def matmul(node, src, wei): return src @ wei)";
   EXPECT_THAT(unknown.err, HasSubstr("'color'"));
 }
 
+TEST_F(PythonBackend, UnpacksAndPacksFourBitValues) {
+  const Outcome outcome =
+      run("def reorder(node, src):\n"
+          "    return src.astype('f').clip(-8, 7).round().astype(node.dtype)",
+          " --reorder --fill=full-range --sdt=s4,u4,f4_e2m1,f8_e4m3 --ddt=s4 --stag=ab,ba 5x7");
+  EXPECT_EQ(outcome.count(Status::passed), 8) << outcome;
+}
+
+TEST_F(PythonBackend, AFileOfTheFirstInterfaceSkipsWhatItCannotTake) {
+  const std::string kernels = R"(
+def matmul(node, src, wei): return {"float32": src}[src.dtype.name] @ wei
+def accumulate(node, src, old): return src + old
+)";
+  const std::string cases =
+      " --matmul --fill=normal --dt=u8:s8:s32,f8_e4m3 3x4:4x5"
+      " --dt=f32 --attr-post-ops=sum:1:2 3x4:4x5";
+  const Outcome first = run(kernels, cases);
+  EXPECT_EQ(first.count(Status::skipped), 3) << first;
+  const Outcome second = run(kernels + "INTERFACE = 2", cases);
+  EXPECT_EQ(second.count(Status::failed), 3) << second;
+  const Outcome wrong = run_matmul("return (src @ wei).astype(node.dtype)",
+                                   " --matmul --fill=normal --dt=s8:s8:s32 3x4:4x5");
+  EXPECT_EQ(wrong.count(Status::failed), 1) << wrong;
+}
+
 TEST_F(PythonBackend, AFileThatDoesNotLoadIsAnError) {
   for (const auto& [kernels, message] : {std::pair{"def matmul(:", "SyntaxError"},
                                          {"def mat_mul(node): pass", "defines no kernel"},

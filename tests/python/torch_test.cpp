@@ -19,7 +19,11 @@ TEST_F(Torch, RunsEveryDriver) {
       " --eltwise --fill=normal --alg=gelu_tanh,elu,hardswish --alpha=0.5 --beta=0.25 3x33"
       " --binary --fill=normal --alg=div,ge 3x33:1x33"
       " --reorder --fill=normal --sdt=f32 --ddt=bf16,s8 --dtag=ba 3x33"
-      " --reshape-transpose --fill=index --shape=3x11x3 --perm=1x0x2 3x33");
+      " --reshape-transpose --fill=index --shape=3x11x3 --perm=1x0x2 3x33"
+      " --matmul --fill=normal --dt=u8:s8:s32,f8_e4m3:f8_e4m3:bf16 7x33:33x5"
+      " --dt=s8:s8:u8,f32:s8:f32 --attr-scales=wei:per_oc 7x33:33x5"
+      " --dt=f32:u4:f32 --attr-scales=wei:per_ocic:f32:32x1 7x64:64x16"
+      " --reorder --fill=normal --sdt=f32,u8 --ddt=s8,f8_e5m2 --attr-scales=dst:per_dim_1 3x33");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(outcome.count(Status::skipped), 0) << outcome;
 }

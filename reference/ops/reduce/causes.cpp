@@ -11,12 +11,15 @@ namespace {
 using Kind = Reduction::Kind;
 using Row = std::vector<double>;
 
+Row row_at(const Context& context, const Node& node, int64_t index) {
+  const Dims at = coordinates_of(index, context.graph.dst(node).dims);
+  return values_of(group_at(context.view(node, "src"), node.attrs.integers("axes"), at));
+}
+
 Predict from_row(const Context& context, const Node& node,
                  const std::function<double(Row)>& reduce) {
   return [&context, &node, reduce](std::string_view, int64_t index) {
-    const Dims at = coordinates_of(index, context.graph.dst(node).dims);
-    const Dims axes = node.attrs.integers("axes");
-    return Prediction{reduce(values_of(group_at(context.view(node, "src"), axes, at)))};
+    return Prediction{reduce(row_at(context, node, index))};
   };
 }
 
@@ -41,14 +44,18 @@ std::vector<Hypothesis> of_mean(const Context& context, const Node& node, int64_
 }
 
 std::vector<Hypothesis> of_extreme(const Context& context, const Node& node, double sign) {
-  std::vector<Hypothesis> list;
+  const auto extreme = [sign](std::span<const double> row, double start) {
+    double best = sign * start;
+    for (const double x : row) best = std::isnan(best) ? best : larger(best, sign * x);
+    return sign * best;
+  };
+  std::vector<Hypothesis> list{
+      {{"lost-term", "the last element is left out"}, from_row(context, node, [=](const Row& row) {
+         return extreme(std::span(row).first(row.empty() ? 0 : row.size() - 1), -sign * infinity);
+       })}};
   const double far = info(context.graph.input(node, "src").dtype).max;
   for (const double start : {0.0, -sign * far, -sign * info(DType::f32).max}) {
-    const auto reduce = [=](const Row& row) {
-      double best = sign * start;
-      for (const double x : row) best = std::isnan(best) ? best : larger(best, sign * x);
-      return sign * best;
-    };
+    const auto reduce = [=](const Row& row) { return extreme(row, start); };
     list.push_back({{"initial-value", fmt::format("the {} starts from {:.9g}, not from {}",
                                                   node.attrs.text("alg"), start, -sign * infinity)},
                     from_row(context, node, reduce)});
@@ -78,7 +85,11 @@ std::vector<Hypothesis> reduce_hypotheses(const Context& context, const Node& no
   if (reduction.kind == Kind::mean) return of_mean(context, node, reduction.terms);
   if (reduction.compares()) return of_extreme(context, node, reduction.kind == Kind::max ? 1 : -1);
   if (reduction.kind == Kind::norm) return of_norm(context, node, reduction);
-  return {};
+  const TensorId src = node.input("src").value();
+  if (reduction.kind != Kind::sum || info(context.graph.tensors[src].dtype).is_float) return {};
+  return {integers_added_in_f32(
+      context, node, from_row(context, node, [](const Row& row) { return Miscount().sum(row); }),
+      [&](int64_t index) { return std::pair(row_at(context, node, index), 1.0); }, {src})};
 }
 
 std::optional<SumRig> reduce_rig(const Graph& graph, const Node& node) {
