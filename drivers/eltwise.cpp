@@ -1,5 +1,6 @@
 #include "drivers/common/chain.hpp"
 #include "drivers/common/dice.hpp"
+#include "drivers/common/gradient.hpp"
 #include "drivers/common/options.hpp"
 #include "drivers/common/smaller.hpp"
 
@@ -7,26 +8,33 @@ namespace ulpgate {
 namespace {
 
 Graph build_eltwise(const Problem& problem) {
-  refuse_backward(problem);
   refuse_missing_attributes(problem);
   const PostOp function = eltwise_op(problem["alg"], problem["alpha"], problem["beta"]);
   const Storage storage = Storage::parse(problem["dt"], problem["tag"]);
+  const Dims dims = with_minibatch(problem, parse_shape(problem));
+  if (is_backward(problem)) {
+    Chain chain("eltwise_bwd", function.attrs, function.name + "_bwd");
+    chain.input(function.attrs.values.contains("use_dst") ? "fwd_dst" : "src", storage, dims);
+    chain.input("diff_dst", storage, dims);
+    return finish_gradient(std::move(chain), problem, storage);
+  }
   Chain chain(function.op, function.attrs, function.name);
-  chain.input("src", storage, with_minibatch(problem, parse_shape(problem)));
+  chain.input("src", storage, dims);
   return apply_in_place(problem, std::move(chain).finish(problem, storage));
 }
 
 std::vector<std::string> draw_eltwise(Dice& dice) {
   const size_t rank = dice.between(1, 4);
-  return {dice.option("alg",
+  return {draw_direction(dice, "FWD_D FWD_D BWD_D", rank),
+          dice.option("alg",
                       "abs exp log sqrt square tanh logistic gelu_erf gelu_tanh mish round relu "
-                      "elu swish soft_relu linear pow clip hardsigmoid hardswish"),
+                      "elu swish soft_relu linear pow clip hardsigmoid hardswish tanh_dst "
+                      "logistic_dst elu_dst"),
           dice.option("alpha", "1 0.25 -2"),
           dice.option("beta", "1 2 1.5"),
           dice.option("dt", Dice::float_types),
           dice.option("tag", dice.tag(rank)),
           dice.option("inplace", "false false true"),
-          dice.one_in(2) ? dice.post_ops(rank) : "",
           to_string(dice.shape(rank))};
 }
 
@@ -48,7 +56,8 @@ const Driver& eltwise_driver() {
           minibatch_option(),
           in_place_option(),
       }),
-      .examples = {"--alg=exp,tanh,logistic 16x1000", "--alg=swish --alpha=1 --dt=bf16 256x256"},
+      .examples = {"--alg=exp,tanh,logistic 16x1000", "--alg=swish --alpha=1 --dt=bf16 256x256",
+                   "--dir=BWD_D --alg=gelu_erf,tanh_dst 16x1000"},
       .build = build_eltwise,
       .draw = draw_eltwise,
       .smaller = smaller_descriptors};

@@ -1,5 +1,7 @@
 #include "drivers/common/chain.hpp"
 #include "drivers/common/dice.hpp"
+#include "drivers/common/gradient.hpp"
+#include "drivers/common/norms.hpp"
 #include "drivers/common/options.hpp"
 #include "drivers/common/smaller.hpp"
 
@@ -9,37 +11,34 @@ namespace {
 constexpr std::string_view lnorm_flags = "GCHM";
 
 Graph build_lnorm(const Problem& problem) {
-  refuse_backward(problem);
   refuse_missing_attributes(problem);
   const Dims dims = parse_shape(problem);
-  const std::string flags = parse_flags(problem["flags"], lnorm_flags);
-  const auto has = [&](char flag) { return flags.find(flag) != std::string::npos; };
+  const NormFlags flags(problem["flags"], lnorm_flags);
   const auto dtypes = per_tensor(problem, "dt", 2);
   const auto tags = per_tensor(problem, "tag", 2);
-
-  Chain chain("lnorm", {{{"eps", problem["eps"]}, {"rms", has('M') ? "true" : "false"}}});
   const Storage src = Storage::parse(dtypes[0], tags[0]);
-  chain.input("src", src, dims);
-  if (has('C')) chain.input("scale", {parse_dtype(problem["ss_dt"])}, {dims.back()});
-  if (has('H')) chain.input("shift", {parse_dtype(problem["ss_dt"])}, {dims.back()});
-
-  const Storage statistics = Storage::parse("f32", problem["stat_tag"]);
-  const Dims rows = dims.size() == 1 ? Dims{1} : Dims(dims.begin(), dims.end() - 1);
-  for (const std::string role : {"mean", "var"}) {
-    if (role == "mean" && has('M')) continue;
-    if (has('G')) {
-      chain.input(role, statistics, rows);
-    } else if (is_training(problem)) {
-      chain.statistic(role, statistics.tag);
-    }
-  }
   const Storage dst = Storage::parse(dtypes[1], tags[1], "", src.tag);
+
+  Attrs attrs{{{"eps", problem["eps"]}, {"rms", flags.has('M') ? "true" : "false"}}};
+  if (is_backward(problem)) attrs.values["global_stats"] = flags.has('G') ? "true" : "false";
+  Chain chain(is_backward(problem) ? "lnorm_bwd" : "lnorm", attrs);
+  chain.input("src", src, dims);
+  add_norm_operands(chain, problem, flags,
+                    {parse_dtype(problem["ss_dt"]),
+                     {dims.back()},
+                     Storage::parse("f32", problem["stat_tag"]),
+                     dims.size() == 1 ? Dims{1} : Dims(dims.begin(), dims.end() - 1)});
+  if (is_backward(problem)) {
+    chain.input("diff_dst", dst, dims);
+    return finish_gradient(std::move(chain), problem, src);
+  }
+  chain.scale_after_op();
   return apply_in_place(problem, std::move(chain).finish(problem, dst, dims.size() - 1));
 }
 
 std::vector<std::string> draw_lnorm(Dice& dice) {
   const size_t rank = dice.between(2, 4);
-  return {dice.option("dir", "FWD_D FWD_D FWD_I"),
+  return {draw_direction(dice, "FWD_D FWD_D FWD_I BWD_D BWD_DW", rank),
           dice.option("dt", "f32 f32 f32 bf16 bf16 f16 f32:bf16 bf16:f32"),
           dice.option("tag", dice.tag(rank)),
           dice.one_in(4) ? dice.option("stat_tag", dice.tag(rank - 1)) : "",
@@ -47,7 +46,6 @@ std::vector<std::string> draw_lnorm(Dice& dice) {
           dice.one_in(4) ? "" : dice.option("flags", "C H CH CH G GCH M CM"),
           dice.option("eps", "0.0625 1e-5 1e-12"),
           dice.option("inplace", "false false false true"),
-          dice.one_in(2) ? dice.post_ops(rank) : "",
           to_string(dice.shape(rank, rank - 1))};
 }
 
@@ -67,11 +65,12 @@ const Driver& lnorm_driver() {
           dtype_option("ss_dt", "Type of scale and shift"),
           {"flags", "", "G: mean and var are inputs. C: scale. H: shift. M: RMS norm",
            [](std::string_view value) { parse_flags(value, lnorm_flags); }},
-          real_option("eps", "0.0625", "What is added to the variance"),
+          real_option("eps", default_eps, "What is added to the variance"),
           in_place_option(),
       }),
       .examples = {"--inplace=true 30x300", "--dt=f32:bf16 --flags=CH,CM 15x3",
-                   "--dir=FWD_I --eps=1e-5 --flags=CH 4x16x768"},
+                   "--dir=FWD_I --eps=1e-5 --flags=CH 4x16x768",
+                   "--dir=BWD_DW --flags=CH,CM 30x300"},
       .build = build_lnorm,
       .draw = draw_lnorm,
       .smaller = smaller_descriptors};

@@ -14,6 +14,10 @@ namespace ulpgate {
   OP(bnorm)             \
   OP(softmax)           \
   OP(eltwise)           \
+  OP(lnorm_bwd) \
+  OP(bnorm_bwd) \
+  OP(softmax_bwd) \
+  OP(eltwise_bwd) \
   OP(binary)            \
   OP(select)            \
   OP(accumulate)        \

@@ -15,6 +15,10 @@ void lnorm(const Call& call);
 void bnorm(const Call& call);
 void softmax(const Call& call);
 void eltwise(const Call& call);
+void lnorm_bwd(const Call& call);
+void bnorm_bwd(const Call& call);
+void softmax_bwd(const Call& call);
+void eltwise_bwd(const Call& call);
 void binary(const Call& call);
 void select(const Call& call);
 void accumulate(const Call& call);
@@ -28,12 +32,27 @@ void gen_index(const Call& call);
 
 // A kernel is handed views, which hide layouts, so a reshape is a copy in row-major order too.
 inline constexpr std::pair<std::string_view, Kernel> kernels[] = {
-    {"matmul", matmul},       {"reduce", reduce},         {"lnorm", lnorm},
-    {"bnorm", bnorm},         {"softmax", softmax},       {"eltwise", eltwise},
-    {"binary", binary},       {"select", select},         {"accumulate", accumulate},
-    {"reorder", reorder},     {"reshape", reorder},       {"transpose", transpose},
-    {"broadcast", broadcast}, {"concat", concat},         {"gen_index", gen_index},
-    {"quantize", quantize},   {"dequantize", dequantize},
+    {"matmul", matmul},
+    {"reduce", reduce},
+    {"lnorm", lnorm},
+    {"bnorm", bnorm},
+    {"softmax", softmax},
+    {"eltwise", eltwise},
+    {"lnorm_bwd", lnorm_bwd},
+    {"bnorm_bwd", bnorm_bwd},
+    {"softmax_bwd", softmax_bwd},
+    {"eltwise_bwd", eltwise_bwd},
+    {"binary", binary},
+    {"select", select},
+    {"accumulate", accumulate},
+    {"reorder", reorder},
+    {"reshape", reorder},
+    {"transpose", transpose},
+    {"broadcast", broadcast},
+    {"concat", concat},
+    {"gen_index", gen_index},
+    {"quantize", quantize},
+    {"dequantize", dequantize},
 };
 
 }  // namespace ulpgate::model

@@ -119,16 +119,24 @@ class Norm {
 
 }  // namespace
 
-void lnorm(const Call& call) {
+Dims lnorm_axes(const Call& call) {
   Dims axes = all_axes(call.src().dims.size());
   axes.erase(axes.begin(), axes.begin() + call.attrs.integer("axis"));
-  Norm(call, axes, /*scales_whole_rows=*/false, call.attrs.flag("rms")).run();
+  return axes;
+}
+
+Dims bnorm_axes(const Call& call) {
+  Dims axes = all_axes(call.src().dims.size());
+  axes.erase(axes.begin() + call.attrs.integer("axis"));
+  return axes;
+}
+
+void lnorm(const Call& call) {
+  Norm(call, lnorm_axes(call), /*scales_whole_rows=*/false, call.attrs.flag("rms")).run();
 }
 
 void bnorm(const Call& call) {
-  Dims axes = all_axes(call.src().dims.size());
-  axes.erase(axes.begin() + call.attrs.integer("axis"));
-  Norm(call, axes, /*scales_whole_rows=*/true, /*rms=*/false).run();
+  Norm(call, bnorm_axes(call), /*scales_whole_rows=*/true, /*rms=*/false).run();
 }
 
 }  // namespace ulpgate::model

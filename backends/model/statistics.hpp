@@ -29,6 +29,10 @@ Real largest_of(const Call& call, std::span<const Real> row) {
   return largest;
 }
 
+// Those along which a norm takes its statistics.
+Dims lnorm_axes(const Call& call);
+Dims bnorm_axes(const Call& call);
+
 float mean_of(const Call& call, Row row, const Place& place);
 float variance_of(const Call& call, Row row, const Place& place, float mean);
 // The mean of (x - centre)^2.

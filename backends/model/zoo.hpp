@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/model/zoo_general.hpp"
+#include "backends/model/zoo_gradients.hpp"
 #include "backends/model/zoo_quantized.hpp"
 
 // The zoo: every faulty kernel that ulpgate must catch, and every unusual one that it must pass.
@@ -18,6 +19,6 @@ consteval auto joined(const Specimen (&... parts)[sizes]) {  // NOLINT(*-c-array
   return all;
 }
 
-inline constexpr auto zoo = joined(general_zoo, quantized_zoo);
+inline constexpr auto zoo = joined(general_zoo, quantized_zoo, gradient_zoo);
 
 }  // namespace ulpgate::model

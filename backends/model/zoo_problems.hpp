@@ -22,6 +22,8 @@ constexpr std::array<std::string_view, 3> grouped_sizes{"3x96:96x6", "13x160:160
                                                         "66x2080:2080x70"};
 constexpr std::array<std::string_view, 3> reduce_sizes{"3x12:3x1", "13x131:13x1", "67x2052:67x1"};
 constexpr std::array<std::string_view, 3> row_sizes{"3x12", "13x131", "67x2052"};
+constexpr std::array<std::string_view, 3> channel_sizes{"mb2ic3ih2iw3", "mb3ic13ih7iw7",
+                                                        "mb4ic18ih19iw27"};
 constexpr std::array<std::string_view, 3> pair_sizes{"3x12:3x12", "13x131:13x131",
                                                      "67x2052:67x2052"};
 
@@ -55,9 +57,13 @@ inline constexpr Family families[] = {
     {"wide-sum", "--reduce --alg=sum", {"2x32770:2x1", "521x131:521x1", "67x2052:67x1"}},
     {"lnorm", "--lnorm", row_sizes},
     {"lnorm-3d", "--lnorm", {"2x3x12", "5x7x131", "4x17x2052"}},
-    {"bnorm", "--bnorm", {"mb2ic3ih2iw3", "mb3ic13ih7iw7", "mb4ic18ih19iw27"}},
+    {"bnorm", "--bnorm", channel_sizes},
     {"softmax", "--softmax", row_sizes},
     {"eltwise", "--eltwise", row_sizes},
+    {"lnorm-bwd", "--lnorm --dir=BWD_DW --flags=CH", row_sizes},
+    {"bnorm-bwd", "--bnorm --dir=BWD_DW --flags=CH", channel_sizes},
+    {"softmax-bwd", "--softmax --dir=BWD_D", row_sizes},
+    {"eltwise-bwd", "--eltwise --dir=BWD_D", row_sizes},
     {"wide-eltwise", "--eltwise --alg=abs", {"65540", "521x131", "67x2052"}},
     {"binary", "--binary", pair_sizes},
     {"div", "--binary --alg=div", pair_sizes},
@@ -111,6 +117,8 @@ inline constexpr RandomFamily random_families[] = {
     {"bnorm", "--bnorm"},
     {"softmax", "--softmax"},
     {"eltwise", "--eltwise"},
+    {"gradients", "--lnorm --dir=BWD_DW --attr-post-ops= --bnorm --dir=BWD_DW --attr-post-ops="},
+    {"softmax-bwd", "--softmax --dir=BWD_D --attr-post-ops="},
     {"binary", "--binary"},
     {"reorder", "--reorder"},
     {"heads", "--reshape-transpose"},

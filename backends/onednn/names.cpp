@@ -52,13 +52,22 @@ Function function_of(const Node& eltwise) {
                                      {"square", eltwise_square},
                                      {"swish", eltwise_swish},
                                      {"tanh", eltwise_tanh}};
+  static const Algorithms keeping_dst{
+      {"clip_v2", eltwise_clip_v2_use_dst_for_bwd}, {"elu", eltwise_elu_use_dst_for_bwd},
+      {"exp", eltwise_exp_use_dst_for_bwd},         {"logistic", eltwise_logistic_use_dst_for_bwd},
+      {"relu", eltwise_relu_use_dst_for_bwd},       {"sqrt", eltwise_sqrt_use_dst_for_bwd},
+      {"tanh", eltwise_tanh_use_dst_for_bwd}};
   const std::string& alg = eltwise.attrs.text("alg");
   const auto alpha = static_cast<float>(eltwise.attrs.real("alpha"));
   const auto beta = static_cast<float>(eltwise.attrs.real("beta"));
   if (alg == "soft_relu" || alg == "hardswish" || alg == "hardsigmoid") {
     return parametric_function(alg, alpha, beta);
   }
-  return {look_up(algorithms, eltwise), alpha, beta};
+  return {look_up(eltwise.attrs.flag("use_dst") ? keeping_dst : algorithms, eltwise), alpha, beta};
+}
+
+dnnl::algorithm softmax_algorithm(const Node& softmax) {
+  return softmax.attrs.text("alg") == "softmax" ? softmax_accurate : softmax_log;
 }
 
 dnnl::algorithm binary_algorithm(const Node& binary) {

@@ -11,6 +11,7 @@ dnnl::memory::data_type type_of(DType dtype);
 Desc desc_of(const Dims& dims, DType dtype, const Layout& layout);
 
 Function function_of(const Node& eltwise);
+dnnl::algorithm softmax_algorithm(const Node& softmax);
 dnnl::algorithm binary_algorithm(const Node& binary);
 dnnl::algorithm reduction_algorithm(const Node& reduce);
 dnnl::fpmath_mode fpmath_of(const Node& matmul);

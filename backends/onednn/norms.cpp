@@ -1,10 +1,34 @@
-#include "backends/onednn/primitive.hpp"
+#include "backends/onednn/norms.hpp"
+
 #include "core/error.hpp"
 
 namespace ulpgate::onednn {
 namespace {
 
 using Flags = dnnl::normalization_flags;
+
+// Turns the leading post-ops into the flag that --flags=R or --flags=A stands for.
+Flags take_relu_flag(Call& call, const Dims& order) {
+  const auto is_flag = [&](size_t index) {
+    return index < call.post_ops.size() && call.post_ops[index].op == "eltwise" &&
+           call.post_ops[index].attrs.flag("as_flag");
+  };
+  if (is_flag(0)) {
+    call.post_ops = call.post_ops.subspan(1);
+    return Flags::fuse_norm_relu;
+  }
+  if (!is_flag(1) || call.post_ops[0].op != "binary" ||
+      call.post_ops[0].attrs.text("alg") != "add") {
+    return Flags::none;
+  }
+  const Operand addend = call.input(call.post_ops[0], "src1");
+  if (addend.desc != call.dst.desc) return Flags::none;
+  call.arguments[DNNL_ARG_SRC_1] = addend.permuted(order);
+  call.post_ops = call.post_ops.subspan(2);
+  return add_relu_flag();
+}
+
+}  // namespace
 
 Operand reshaped(const Operand& operand, const Dims& dims) {
   const std::optional<Operand> result = operand.reshaped(dims);
@@ -33,7 +57,6 @@ void bind_scale_and_shift(Call& call, DType dtype) {
   }
 }
 
-// Mean and variance share one descriptor, which this returns.
 Desc bind_statistics(Call& call, const Dims& dims, bool has_mean) {
   const auto bind = [&](int argument, const char* role) -> const Operand& {
     Operand& operand = call.arguments[argument];
@@ -57,7 +80,6 @@ Desc bind_statistics(Call& call, const Dims& dims, bool has_mean) {
   return desc;
 }
 
-// The type in which lnorm takes scale and shift: their own where it can.
 DType lnorm_scale_type(const Call& call) {
   std::optional<DType> shared;
   for (const char* role : {"scale", "shift"}) {
@@ -68,36 +90,33 @@ DType lnorm_scale_type(const Call& call) {
   return is_version_3 ? shared.value_or(DType::f32) : DType::f32;
 }
 
-// Turns the leading post-ops into the flag that --flags=R or --flags=A stands for.
-Flags take_relu_flag(Call& call, const Dims& order) {
-  const auto is_flag = [&](size_t index) {
-    return index < call.post_ops.size() && call.post_ops[index].op == "eltwise" &&
-           call.post_ops[index].attrs.flag("as_flag");
-  };
-  if (is_flag(0)) {
-    call.post_ops = call.post_ops.subspan(1);
-    return Flags::fuse_norm_relu;
+void bind_dense_statistics(Call& call, const Dims& dims) {
+  if (bind_statistics(call, dims, /*has_mean=*/true) !=
+      desc_of(dims, DType::f32, row_major(dims))) {
+    throw Unsupported("oneDNN's {} needs dense statistics", call.node.op);
   }
-  if (!is_flag(1) || call.post_ops[0].op != "binary" ||
-      call.post_ops[0].attrs.text("alg") != "add") {
-    return Flags::none;
-  }
-  const Operand addend = call.input(call.post_ops[0], "src1");
-  if (addend.desc != call.dst.desc) return Flags::none;
-  call.arguments[DNNL_ARG_SRC_1] = addend.permuted(order);
-  call.post_ops = call.post_ops.subspan(2);
-  return add_relu_flag();
 }
 
-}  // namespace
+Dims lnorm_dims(const Call& call) {
+  const auto split = call.dst.dims.begin() + call.node.attrs.integer("axis");
+  Dims dims(call.dst.dims.begin(), split);
+  if (dims.empty()) dims = {1};
+  dims.push_back(element_count({split, call.dst.dims.end()}));
+  return dims;
+}
+
+Dims channels_second(const Call& call) {
+  if (call.dst.dims.size() < 2) throw Unsupported("oneDNN's bnorm needs two axes or more");
+  const int64_t axis = call.node.attrs.integer("axis");
+  Dims order = all_axes(call.dst.dims.size());
+  order.erase(order.begin() + axis);
+  order.insert(order.begin() + 1, axis);
+  return order;
+}
 
 void add_lnorm(Call& call) {
-  // oneDNN normalises the last of at least two axes.
-  const auto split = call.dst.dims.begin() + call.node.attrs.integer("axis");
-  Dims rows(call.dst.dims.begin(), split);
-  if (rows.empty()) rows = {1};
-  Dims dims = rows;
-  dims.push_back(element_count({split, call.dst.dims.end()}));
+  const Dims dims = lnorm_dims(call);
+  const Dims rows(dims.begin(), dims.end() - 1);
   if (dims != call.dst.dims && !call.post_ops.empty()) {
     throw Unsupported("oneDNN's lnorm has post-ops only over the last axis");
   }
@@ -122,21 +141,11 @@ void add_lnorm(Call& call) {
 }
 
 void add_bnorm(Call& call) {
-  if (call.dst.dims.size() < 2) throw Unsupported("oneDNN's bnorm needs two axes or more");
-  // oneDNN's channels are axis 1.
-  const int64_t axis = call.node.attrs.integer("axis");
-  Dims order = all_axes(call.dst.dims.size());
-  order.erase(order.begin() + axis);
-  order.insert(order.begin() + 1, axis);
-
+  const Dims order = channels_second(call);
   Normalization norm = normalization_of(call.node, call.node.attrs.flag("training"));
   norm.flags |= take_relu_flag(call, order);
   bind_scale_and_shift(call, DType::f32);
-  const Dims channels{call.dst.dims[axis]};
-  if (bind_statistics(call, channels, /*has_mean=*/true) !=
-      desc_of(channels, DType::f32, row_major(channels))) {
-    throw Unsupported("oneDNN's bnorm needs dense statistics");
-  }
+  bind_dense_statistics(call, {call.dst.dims[order[1]]});
   const Attributes attributes = call.attributes();
   call.add_uniform(call.input("src").permuted(order), call.dst.permuted(order),
                    [&](const Desc& data) { return describe_bnorm(attributes, norm, data); });

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "backends/common/chain.hpp"
+#include "backends/onednn/gradients.hpp"
 #include "core/error.hpp"
 #include "core/view.hpp"
 
@@ -27,13 +28,12 @@ void add_softmax(Call& call) {
     throw Unsupported("oneDNN's softmax primitive has neither stats nor inf_as_zero");
   }
   const Operand src = call.input("src");
-  const auto algorithm = call.node.attrs.text("alg") == "softmax"
-                             ? dnnl::algorithm::softmax_accurate
-                             : dnnl::algorithm::softmax_log;
-  call.add(
-      describe<Softmax>(call.attributes(), dnnl::prop_kind::forward_inference, algorithm, src.desc,
-                        call.dst.desc, static_cast<int>(call.node.attrs.integer("axis"))),
-      {{DNNL_ARG_SRC, src}, {DNNL_ARG_DST, call.dst}});
+  Attributes attributes = call.attributes();
+  set_accumulation_mode(attributes, call.node.attrs.text("acc_mode"));
+  call.add(describe<Softmax>(attributes, dnnl::prop_kind::forward_inference,
+                             softmax_algorithm(call.node), src.desc, call.dst.desc,
+                             static_cast<int>(call.node.attrs.integer("axis"))),
+           {{DNNL_ARG_SRC, src}, {DNNL_ARG_DST, call.dst}});
 }
 
 void add_eltwise(Call& call) {
@@ -169,13 +169,26 @@ std::string missing_kernel(const Graph& graph, const Fusion& fusion) {
 }  // namespace
 
 backend::NamedKernel prepare_primitive(const Graph& graph, const Fusion& fusion) {
-  static const std::map<std::string, void (*)(Call&)> adders{
-      {"accumulate", add_accumulate}, {"dequantize", add_reorder}, {"quantize", add_reorder},
-      {"binary", add_binary},         {"bnorm", add_bnorm},        {"broadcast", add_broadcast},
-      {"concat", add_concat},         {"eltwise", add_eltwise},    {"lnorm", add_lnorm},
-      {"matmul", add_matmul},         {"reduce", add_reduce},      {"reorder", add_reorder},
-      {"reshape", add_reshape},       {"select", add_select},      {"softmax", add_softmax},
-      {"transpose", add_transpose}};
+  static const std::map<std::string, void (*)(Call&)> adders{{"accumulate", add_accumulate},
+                                                             {"dequantize", add_reorder},
+                                                             {"quantize", add_reorder},
+                                                             {"binary", add_binary},
+                                                             {"bnorm", add_bnorm},
+                                                             {"broadcast", add_broadcast},
+                                                             {"concat", add_concat},
+                                                             {"eltwise", add_eltwise},
+                                                             {"lnorm", add_lnorm},
+                                                             {"matmul", add_matmul},
+                                                             {"reduce", add_reduce},
+                                                             {"reorder", add_reorder},
+                                                             {"reshape", add_reshape},
+                                                             {"select", add_select},
+                                                             {"softmax", add_softmax},
+                                                             {"transpose", add_transpose},
+                                                             {"lnorm_bwd", add_lnorm_bwd},
+                                                             {"bnorm_bwd", add_bnorm_bwd},
+                                                             {"softmax_bwd", add_softmax_bwd},
+                                                             {"eltwise_bwd", add_eltwise_bwd}};
   const auto adder = adders.find(fusion.node->op);
   if (adder == adders.end()) throw Unsupported("oneDNN has no {} primitive", fusion.node->op);
   check_bool_result(graph, *fusion.last);

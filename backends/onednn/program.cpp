@@ -65,7 +65,8 @@ Operand temporary(const Dims& dims, DType dtype, const Layout& layout) {
 
 void Program::add(const KernelDesc& kernel, Arguments arguments, const std::string& prefix) {
   std::shared_ptr<void> memory;
-  if (const Desc workspace = kernel.workspace_desc(); workspace.get_size() > 0) {
+  if (const Desc workspace = kernel.workspace_desc();
+      workspace.get_size() > 0 && !arguments.contains(DNNL_ARG_WORKSPACE)) {
     memory = guarded_memory(static_cast<int64_t>(workspace.get_size()));
     arguments[DNNL_ARG_WORKSPACE] = {
         workspace, {}, DType::u8, 0, {workspace, cpu_engine(), memory.get()}};

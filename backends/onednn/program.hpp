@@ -44,6 +44,9 @@ class Program {
   // The same for a descriptor that a primitive chose. Nothing if no reorder leads there.
   std::optional<Operand> packed(const Operand& operand, const Desc& desc);
 
+  // That of the last primitive, for a later one to read.
+  const Operand& workspace() const { return steps_.back().arguments.at(DNNL_ARG_WORKSPACE); }
+
   backend::NamedKernel finish() &&;
 
  private:

@@ -49,8 +49,8 @@ void Chain::input(const std::string& role, const Storage& storage, const Dims& d
   first_.inputs.push_back({role, add_input(role, storage, dims)});
 }
 
-void Chain::statistic(const std::string& role, const std::string& tag) {
-  first_.outputs.push_back({role, role, DType::f32, tag});
+void Chain::statistic(const std::string& role, const std::string& tag, DType dtype) {
+  first_.outputs.push_back({role, role, dtype, tag});
 }
 
 Graph Chain::finish(const Problem& problem, const Storage& dst, size_t channel_axis) && {
@@ -150,9 +150,9 @@ std::string Chain::unused_node_name(const std::string& name) const {
   return unused;
 }
 
-Graph apply_in_place(const Problem& problem, Graph graph) {
+Graph apply_in_place(const Problem& problem, Graph graph, std::string_view input) {
   if (!parse_bool(problem["inplace"])) return graph;
-  const TensorId id = graph.find("src").value();
+  const TensorId id = graph.find(input).value();
   const Tensor& src = graph.tensors[id];
   const Tensor& dst = graph.dst(graph.nodes.back());
   if (src.dtype != dst.dtype || src.dims != dst.dims || src.layout != dst.layout) {

@@ -20,7 +20,7 @@ class Chain {
   // An input of the first op, named for its role.
   void input(const std::string& role, const Storage& storage, const Dims& dims);
   // An output of the first op other than dst.
-  void statistic(const std::string& role, const std::string& tag);
+  void statistic(const std::string& role, const std::string& tag, DType dtype = DType::f32);
   void append(PostOp post_op) { post_ops_.push_back(std::move(post_op)); }
   // The scale of src is to multiply the op's result, and not its input.
   void scale_after_op() { scales_after_op_ = true; }
@@ -46,7 +46,7 @@ class Chain {
   int operand_count_ = 0;
 };
 
-// Under --inplace, makes dst overwrite src. Throws Unsupported where it cannot.
-Graph apply_in_place(const Problem& problem, Graph graph);
+// Under --inplace, makes dst overwrite `input`. Throws Unsupported where it cannot.
+Graph apply_in_place(const Problem& problem, Graph graph, std::string_view input = "src");
 
 }  // namespace ulpgate

@@ -78,7 +78,9 @@ Option strides_option(std::string_view help) {
 }
 
 Option direction_option() {
-  return {"dir", "FWD_D", "FWD_D (training) or FWD_I (inference)", check_direction};
+  return {"dir", "FWD_D",
+          "FWD_D (training), FWD_I (inference), BWD_D, or BWD_DW for the parameters too",
+          check_direction};
 }
 
 Option in_place_option() {
@@ -124,12 +126,6 @@ void refuse_missing_attributes(const Problem& problem, bool has_math_modes) {
     if (!has_math_modes && !problem.is_default(option)) {
       throw Unsupported("ulpgate has no --{} for --{}", option, problem.driver->name);
     }
-  }
-}
-
-void refuse_backward(const Problem& problem) {
-  if (lowercase(problem["dir"]).starts_with("bwd")) {
-    throw Unsupported("ulpgate has no backward passes");
   }
 }
 

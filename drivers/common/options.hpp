@@ -30,8 +30,6 @@ std::vector<Option> with_attributes(std::vector<Option> options);
 // --attr-fpmath and --attr-acc-mode to its op has the math modes.
 void refuse_missing_attributes(const Problem& problem, bool has_math_modes = false);
 
-// Throws Unsupported unless --dir is a forward one.
-void refuse_backward(const Problem& problem);
 bool is_training(const Problem& problem);
 
 // The word in lower case. Throws InputError if it is none of the choices.

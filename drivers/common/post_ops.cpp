@@ -94,12 +94,16 @@ PostOp eltwise_op(std::string_view alg, const std::string& alpha, const std::str
   std::string name = algorithm_name(alg, "eltwise_");
   if (name == "srelu") name = "soft_relu";
   const bool is_empty_range = parse_real(beta) < parse_real(alpha);
+  Attrs attrs{{{"alpha", alpha}, {"beta", beta}}};
   // These differ only in what a backward pass reads.
   for (const std::string_view suffix : {"_use_dst_for_bwd", "_dst"}) {
-    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+    if (!name.ends_with(suffix)) continue;
+    name.resize(name.size() - suffix.size());
+    attrs.values["use_dst"] = "true";
   }
+  attrs.values["alg"] = name;
   if (name.starts_with("clip") && is_empty_range) throw Unsupported("clip needs alpha <= beta");
-  return {name, "eltwise", {{{"alg", name}, {"alpha", alpha}, {"beta", beta}}}};
+  return {name, "eltwise", attrs};
 }
 
 std::string algorithm_name(std::string_view alg, std::string_view prefix) {

@@ -80,11 +80,15 @@ BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 }
 
 
-def eltwise(node: Node, src: Tensor) -> Tensor:
-    alg, x = node.attrs["alg"], floating(node, src)
+def function_of(node: Node, x: Tensor) -> Tensor:
+    alg = node.attrs["alg"]
     if alg in PLAIN:
         return PLAIN[alg](x)
     return WITH_PARAMETERS[alg](x, node.attrs["alpha"], node.attrs["beta"])
+
+
+def eltwise(node: Node, src: Tensor) -> Tensor:
+    return function_of(node, floating(node, src))
 
 
 def binary(node: Node, src: Tensor, src1: Tensor) -> Tensor:

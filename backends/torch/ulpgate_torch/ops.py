@@ -10,6 +10,7 @@ from torch import Tensor
 from ulpgate_host.graph import Node
 
 from ulpgate_torch.eltwise import accumulate, binary, eltwise, select
+from ulpgate_torch.gradients import bnorm_bwd, eltwise_bwd, lnorm_bwd, softmax_bwd
 from ulpgate_torch.norms import bnorm, lnorm
 from ulpgate_torch.quantized import Coded, coded_product, dequantize, quantize
 from ulpgate_torch.types import alike, converted, floating, torch_type
@@ -112,6 +113,10 @@ OPS: dict[str, Callable[..., Tensor | dict[str, Tensor]]] = {
     "bnorm": bnorm,
     "softmax": softmax,
     "eltwise": eltwise,
+    "lnorm_bwd": lnorm_bwd,
+    "bnorm_bwd": bnorm_bwd,
+    "softmax_bwd": softmax_bwd,
+    "eltwise_bwd": eltwise_bwd,
     "binary": binary,
     "select": select,
     "accumulate": accumulate,

@@ -4,11 +4,12 @@
 
 #include <cmath>
 
-#include "reference/ops/eltwise/functions.hpp"
+#include "reference/ops/eltwise/eltwise.hpp"
 
 namespace ulpgate {
 
-std::vector<Hypothesis> eltwise_hypotheses(const Context& context, const Node& node) {
+std::vector<Hypothesis> attribute_hypotheses(const Context& context, const Node& node,
+ const std::vector<std::string_view>& others) {
   const std::string& alg = node.attrs.text("alg");
   std::vector<Hypothesis> list;
   for (const std::string key : {"alpha", "beta"}) {
@@ -18,11 +19,17 @@ std::vector<Hypothesis> eltwise_hypotheses(const Context& context, const Node& n
                       with_attribute(context, node, key, value)});
     }
   }
-  for (const Function& other : eltwise_functions()) {
-    list.push_back({{"other-function", fmt::format("it computes {}, not {}", other.name, alg)},
-                    with_attribute(context, node, "alg", std::string(other.name))});
+  for (const std::string_view other : others) {
+    list.push_back({{"other-function", fmt::format("it computes {}, not {}", other, alg)},
+                    with_attribute(context, node, "alg", std::string(other))});
   }
-  if (alg == "round") {
+  return list;
+}
+
+std::vector<Hypothesis> eltwise_hypotheses(const Context& context, const Node& node) {
+  std::vector<Hypothesis> list =
+      attribute_hypotheses(context, node, op_of(node).signature().functions);
+  if (node.attrs.text("alg") == "round") {
     list.push_back({{"ties-away", "round takes ties away from zero, not to even"},
                     [&context, &node](std::string_view, int64_t index) {
                       return Prediction{std::round(operand_at(context, node, "src", index))};

@@ -1,30 +1,21 @@
+#include "reference/ops/eltwise/eltwise.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cfloat>
 
-#include "core/error.hpp"
 #include "core/float_math.hpp"
 #include "reference/ops/causes.hpp"
-#include "reference/ops/eltwise/functions.hpp"
-#include "reference/pointwise.hpp"
 
 namespace ulpgate {
 namespace {
-
-const Function* find_function(std::string_view name) {
-  for (const Function& function : eltwise_functions()) {
-    if (function.name == name) return &function;
-  }
-  return nullptr;
-}
 
 // One node's function and the error that the contract allows it.
 class Rule {
  public:
   Rule(const Contract& contract, const Node& node)
-      : function_(*find_function(node.attrs.text("alg"))),
-        coefficients_{static_cast<float>(node.attrs.real("alpha")),
-                      static_cast<float>(node.attrs.real("beta"))},
+      : function_(function_of(node)),
+        coefficients_(coefficients_of(node)),
         keeps_nan_(contract.functions_keep_nan) {
     const double usual = function_.name == "sqrt" ? contract.sqrt_ulps : function_.factor;
     error_ = f32_unit * contract.factor_of(function_.name, usual);
@@ -125,43 +116,12 @@ class Rule {
   double scale_ = 1;
 };
 
-Signature eltwise_signature() {
-  using Type = AttrSpec::Type;
-  AttrSpec alg{"alg", Type::word};
-  for (const Function& function : eltwise_functions()) alg.words.push_back(function.name);
-  return {
-      .name = "eltwise",
-      .inputs = {"src"},
-      .outputs = {"dst"},
-      .attrs = {alg,
-                {"alpha", Type::real, "0"},
-                {"beta", Type::real, "0"},
-                {"as_flag", Type::flag, "false"}},
-      .fills = {{"moderate", "either sign, from 1/16 to 128, where functions bend and saturate"},
-                {"halfway", "values midway between two integers"}},
-      .functions = alg.words};
-}
-
-class Eltwise : public PointwiseOp {
+class Eltwise : public FunctionOp {
  public:
-  Eltwise() : PointwiseOp(eltwise_signature()) {}
-
-  void complete(const Graph& /*graph*/, Node& node) const override {
-    std::string alg = lowercase(node.attrs.text("alg"));
-    if (alg == "sigmoid") node.attrs.values["alg"] = alg = "logistic";
-    if (const Function* function = find_function(alg)) {
-      node.attrs.values.emplace("alpha", function->default_alpha);
-    }
-  }
+  Eltwise() : FunctionOp("eltwise", {"src"}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
-    const std::string& alg = node.attrs.text("alg");
-    const double alpha = node.attrs.real("alpha");
-    if (alg.starts_with("clip") && alpha > node.attrs.real("beta")) {
-      throw Unsupported("{} needs alpha <= beta", alg);
-    }
-    if (alg == "soft_relu" && alpha == 0)
-      throw Unsupported("soft_relu needs an alpha other than 0");
+    check_attributes(node);
     return PointwiseOp::infer(graph, node, role);
   }
 
@@ -169,38 +129,13 @@ class Eltwise : public PointwiseOp {
     return Rule(context.contract, node);
   }
 
-  std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
-    const Tensor& src = graph.input(node, "src");
-    if (!info(src.dtype).is_float) return {"normal"};
-    if (node.attrs.text("alg") == "round") return {"moderate", "halfway", "exponents", "specials"};
-    // A legal pow may overflow before alpha brings its result back.
-    if (node.attrs.text("alg") == "pow") return {"moderate", "exponents", "specials"};
-    if (info(src.dtype).bytes == 2 && src.count() >= 1 << 16) return {"moderate", "every-value"};
-    return {"moderate", "exponents", "near-overflow", "specials"};
-  }
-
   double plan_fill(const FillPlan& plan) const override {
-    const std::string& alg = plan.node.attrs.text("alg");
-    if (plan.fill == "moderate" && plan.free("src") != nullptr) {
-      // exp leaves f32's range at 88.72 and -87.34, and f16's at 11.09.
-      *plan.free("src") = {Pattern::scattered(-4, 6, 24),
-                           planting({88.7, 88.4, 88.8, -87.0, -86.5, -88.7, 11.08, 11.1})};
-    }
-    // A fault may sit in one binade, so chance must not leave any out.
-    if (Recipe* src = plan.free("src"); src != nullptr && plan.fill == "exponents" &&
-                                        src->pattern.draw == Pattern::Draw::scattered) {
-      src->pattern.draw = Pattern::Draw::swept;
-      src->pattern.random_sign = false;
-    }
-    if (plan.fill == "halfway") plan.set("src", Pattern::halves());
-    const bool needs_positive = alg == "log" || alg == "sqrt" || alg == "pow";
-    if (plan.target > 0 && plan.ceiling == 0 && needs_positive)
-      plan.set("src", Pattern::uniform(0.25, 2));
+    plan_argument(plan);
     // The function of a typical input on either side is a fair guess.
     const std::array<double, 2> x{plan.magnitude("src"), -plan.magnitude("src")};
     std::array<double, 2> y{};
     const Coefficients coefficients{plan.node.attrs.real("alpha"), plan.node.attrs.real("beta")};
-    find_function(alg)->map(x.data(), 2, coefficients, y.data());
+    function_of(plan.node).map(x.data(), 2, coefficients, y.data());
     return std::fmax(std::abs(y[0]), std::abs(y[1]));
   }
 

@@ -25,8 +25,6 @@ void scalar(const double* x, int64_t count, C c, double* y) {
 
 // Keeps a NaN.
 double clamp(double x, double low, double high) { return smaller(high, larger(low, x)); }
-// x * gate, which is 0 for a closed gate even if x is infinite.
-double gated(double x, double gate) { return gate == 0 ? 0 : x * gate; }
 double sigmoid(double x) { return 1 / (1 + portable_exp(-x)); }
 double softplus(double x) { return larger(0, x) + std::log1p(std::exp(-std::abs(x))); }
 
@@ -52,8 +50,7 @@ double gelu_erf(double x, C /*c*/) { return gated(x, std::erfc(-x / std::numbers
 
 // (1 + tanh(t)) / 2 is sigmoid(2t), which does not cancel.
 double gelu_tanh(double x, C /*c*/) {
-  constexpr double sqrt_2_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return gated(x, sigmoid(2 * sqrt_2_over_pi * (x + 0.044715 * x * x * x)));
+  return gated(x, sigmoid(2 * sqrt_2_over_pi * (x + gelu_cubic * x * x * x)));
 }
 
 // The factors are those of docs/verdict.md. The slope of every gated function peaks below 1.13,

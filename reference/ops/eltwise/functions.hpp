@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numbers>
 #include <span>
 #include <string_view>
 
@@ -10,6 +11,13 @@ struct Coefficients {
   double alpha;
   double beta;
 };
+
+// The constants of gelu_tanh.
+constexpr double sqrt_2_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+constexpr double gelu_cubic = 0.044715;
+
+// x * gate, which is 0 for a closed gate even if x is infinite.
+inline double gated(double x, double gate) { return gate == 0 ? 0 : x * gate; }
 
 // What a function's allowed error is a multiple of, with u = 2^-24. Plain ULPs do not suit those
 // that good libraries compute as a difference or as a product with x.

@@ -40,7 +40,7 @@ class Group {
         dims_(context.view(node, "src").dims),
         axes_(op.shape(dims_, node).axes),
         at_(dims_.size()),
-        eps_(static_cast<float>(node.attrs.real("eps"))) {
+        eps_(eps_of(node)) {
     const Dims own = op.axes_of(role, dims_, node);
     const Dims coordinates = coordinates_of(index, permute(dims_, own));
     for (size_t i = 0; i < own.size(); ++i) at_[own[i]] = coordinates[i];

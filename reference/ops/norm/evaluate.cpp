@@ -30,7 +30,7 @@ class Normalizer {
         rule_(context),
         groups_(context.view(node, "src"), op.shape(context.view(node, "src").dims, node).axes),
         src_(groups_.framed(context.view(node, "src"))),
-        eps_(static_cast<float>(node.attrs.real("eps"))),
+        eps_(eps_of(node)),
         is_rms_(is_rms(node)),
         n_(static_cast<double>(groups_.members())) {
     const Dims& dims = context.view(node, "src").dims;
@@ -39,10 +39,8 @@ class Normalizer {
       if (port.role == "mean") mean_ = view.permuted(groups_.kept_order()).coalesced();
       if (port.role == "var") var_ = view.permuted(groups_.kept_order()).coalesced();
       if (port.role != "scale" && port.role != "shift") continue;
-      View aligned{view.dtype, dims, Dims(dims.size()), view.data};
-      const Dims axes = op.axes_of(port.role, dims, node);
-      for (size_t i = 0; i < axes.size(); ++i) aligned.strides[axes[i]] = view.strides[i];
-      (port.role == "scale" ? scale_ : shift_) = groups_.framed(aligned);
+      (port.role == "scale" ? scale_ : shift_) =
+          groups_.framed(op.aligned(port.role, view, dims, node));
     }
     const std::string_view fill = context.fill_of(node.input("src").value());
     is_even_ = fill == exact_moments_fill;

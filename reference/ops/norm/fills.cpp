@@ -39,15 +39,16 @@ double sum_of(const View& view, int64_t first, int64_t count) {
   return sum;
 }
 
-// Integers whose squares sum exactly, nudged until each group's mean is exactly 1.
+// Integers whose squares sum exactly, nudged until each group's mean is whole.
 Recipe exact_moments_recipe(const FillPlan& plan, const Dims& axes, int64_t n) {
   const double room = std::ldexp(0.5, plan.contract.accumulator_bits) / static_cast<double>(n);
   const int reach = static_cast<int>(std::clamp(std::sqrt(room) - 1, 1.0, 15.0));
   Pattern pattern = Pattern::integers(-reach, reach);
-  pattern.offset = 1;
+  const int64_t mean = info(plan.graph.input(plan.node, "src").dtype).lowest < 0 ? 1 : reach + 8;
+  pattern.offset = static_cast<double>(mean);
   return {pattern, [=](const View& src, Random random) {
             patch_groups(src, axes, [&](const View& members, int64_t group, int64_t first) {
-              const auto excess = static_cast<int64_t>(sum_of(members, first, n)) - n;
+              const auto excess = static_cast<int64_t>(sum_of(members, first, n)) - n * mean;
               const Random stream = random.fork(group);
               for (int64_t step = 0; step < std::abs(excess); ++step) {
                 const int64_t place = first + stream.below(n, step);
@@ -65,8 +66,12 @@ double largest_spread(const FillPlan& plan, int64_t n) {
 
 }  // namespace
 
-std::vector<std::string> NormOp::standard_fills(const Graph& /*graph*/, const Node& node) const {
+std::vector<std::string> NormOp::standard_fills(const Graph& graph, const Node& node) const {
+  const DType dtype = graph.input(node, "src").dtype;
   std::vector<std::string> fills{"varied", "near-eps", "near-overflow", "specials"};
+  if (!info(dtype).is_float) fills = {"varied", "full-range"};
+  // It lacks the integers that the exact fills are made of.
+  if (is_byte_float(dtype)) return fills;
   if (node.input("var")) return fills;
   fills.emplace(fills.begin() + 1, exact_moments_fill);
   if (!is_rms(node)) fills.emplace(fills.begin() + 1, exact_sum_fill);
@@ -81,8 +86,12 @@ double NormOp::plan_fill(const FillPlan& plan) const {
   const Dims& dims = plan.graph.input(plan.node, "src").dims;
   const Dims axes = shape(dims, plan.node).axes;
   const int64_t n = element_count(permute(dims, axes));
+  const DTypeInfo& type = info(plan.graph.input(plan.node, "src").dtype);
+  const double integer_spread = std::min(type.max - type.lowest, 4096.0) / 12;
   if (Recipe* src = plan.free("src")) {
-    Pattern varied = Pattern::normal();
+    Pattern varied = type.is_float ? Pattern::normal()
+                                   : Pattern::normal(integer_spread,
+                                                     std::floor((type.lowest + type.max + 1) / 2));
     varied.varied_by = ~axis_set(axes);
     if (plan.fill == "near-eps")
       varied.scale = std::sqrt(std::max(plan.node.attrs.real("eps"), 1e-12));
@@ -99,11 +108,15 @@ double NormOp::plan_fill(const FillPlan& plan) const {
   const auto replace = [&](std::string_view role, const Pattern& pattern) {
     if (Recipe* recipe = plan.free(role)) *recipe = {pattern};
   };
-  const double size =
-      std::min(plan.magnitude("src"), std::sqrt(plan.contract.accumulator_max()) / 4);
-  const Pattern near_one = Pattern::uniform(0.5, 1.5);
-  replace("scale", plan.graph.nodes.size() > 4 ? near_one : near_one.with_random_sign());
-  replace("shift", Pattern::normal(0.25));
+  const double size = type.is_float ? std::min(plan.magnitude("src"),
+                                               std::sqrt(plan.contract.accumulator_max()) / 4)
+                                    : 4 * integer_spread;
+  // An integer dst shows little of a value near 1.
+  const DTypeInfo& result = info(plan.graph.dst(plan.node).dtype);
+  const double gain = result.is_float ? 1 : std::min(result.max, 256.0) / 4;
+  const Pattern near_gain = Pattern::uniform(0.5 * gain, 1.5 * gain);
+  replace("scale", plan.graph.nodes.size() > 4 ? near_gain : near_gain.with_random_sign());
+  replace("shift", Pattern::normal(0.25 * gain));
   replace("mean", Pattern::normal(size / 2));
   replace("var", Pattern::uniform(size * size / 4, size * size * 2));
   return 1;

@@ -37,12 +37,23 @@ class NormOp : public Op {
 
   // The axes of src that the tensor in `role` has.
   Dims axes_of(std::string_view role, const Dims& src, const Node& node) const;
+  Dims dims_of(std::string_view role, const Dims& src, const Node& node) const;
+  // The tensor in `role`, repeated to the shape of src.
+  View aligned(std::string_view role, const View& view, const Dims& src, const Node& node) const;
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override;
   std::optional<SumRig> sum_rig(const Graph& graph, const Node& node) const override;
 };
 
+const NormOp& layer_norm();
+const NormOp& batch_norm();
+
+// Those below `rank` that are not in `axes`.
+Dims other_axes(const Dims& axes, size_t rank);
+
 // Whether the mean is taken to be 0.
 bool is_rms(const Node& node);
+// As the f32 that a kernel gets.
+inline double eps_of(const Node& node) { return static_cast<float>(node.attrs.real("eps")); }
 
 }  // namespace ulpgate

@@ -1,18 +1,13 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "reference/ops/shape_rules.hpp"
 #include "reference/ops/norm/norm.hpp"
 
 namespace ulpgate {
 namespace {
 
 using Type = AttrSpec::Type;
-
-Dims other_axes(const Dims& axes, size_t rank) {
-  Dims others = all_axes(rank);
-  std::erase_if(others, [&](int64_t axis) { return (axis_set(axes) >> axis & 1) != 0; });
-  return others;
-}
 
 class LayerNorm : public NormOp {
  public:
@@ -52,8 +47,13 @@ NormOp::NormOp(std::string_view name, std::vector<AttrSpec> attrs)
                      "a large integer plus -1, 0 or 1, which a one-pass variance loses"},
                     {exact_moments_fill,
                      "small integers with a whole mean: only the division rounds"},
-                    {"near-eps", "a variance about the size of eps"}},
-          .floats_only = true}) {}
+                    {"near-eps", "a variance about the size of eps"}}}) {}
+
+Dims other_axes(const Dims& axes, size_t rank) {
+  Dims others = all_axes(rank);
+  std::erase_if(others, [&](int64_t axis) { return (axis_set(axes) >> axis & 1) != 0; });
+  return others;
+}
 
 bool is_rms(const Node& node) {
   return node.attrs.values.contains("rms") && node.attrs.flag("rms");
@@ -65,18 +65,23 @@ Dims NormOp::axes_of(std::string_view role, const Dims& src, const Node& node) c
   return role == "scale" || role == "shift" ? norm.affine_axes : other_axes(norm.axes, src.size());
 }
 
+Dims NormOp::dims_of(std::string_view role, const Dims& src, const Node& node) const {
+  const Dims dims = permute(src, axes_of(role, src, node));
+  return dims.empty() ? Dims{1} : dims;
+}
+
+View NormOp::aligned(std::string_view role, const View& view, const Dims& src,
+                     const Node& node) const {
+  View repeated{view.dtype, src, Dims(src.size()), view.data};
+  const Dims axes = axes_of(role, src, node);
+  for (size_t i = 0; i < axes.size(); ++i) repeated.strides[axes[i]] = view.strides[i];
+  return repeated;
+}
+
 TensorType NormOp::infer(const Graph& graph, const Node& node, std::string_view role) const {
   const Tensor& src = graph.input(node, "src");
-  const auto dims_of = [&](std::string_view of) {
-    const Dims dims = permute(src.dims, axes_of(of, src.dims, node));
-    return dims.empty() ? Dims{1} : dims;
-  };
   for (const Port& port : node.inputs) {
-    const Dims& dims = graph.tensors[port.tensor].dims;
-    if (dims != dims_of(port.role)) {
-      throw InputError("{} must have shape {}, got {}", port.role, to_string(dims_of(port.role)),
-                       to_string(dims));
-    }
+    require_shape(graph, port, dims_of(port.role, src.dims, node));
   }
   const bool has_mean = node.input("mean").has_value();
   const bool has_var = node.input("var").has_value();
@@ -84,7 +89,7 @@ TensorType NormOp::infer(const Graph& graph, const Node& node, std::string_view 
   if (!is_rms(node) && has_mean != has_var) throw InputError("give both mean and var, or neither");
   if (has_var && role != "dst") throw InputError("{} is an input here, so it is no output", role);
   if (node.attrs.real("eps") < 0) throw InputError("eps must not be negative");
-  return {role == "dst" ? src.dtype : DType::f32, dims_of(role)};
+  return {role == "dst" && info(src.dtype).is_float ? src.dtype : DType::f32, dims_of(role, src.dims, node)};
 }
 
 Dims NormOp::combined_axes(const Graph& graph, const Node& node, const Port& input) const {
@@ -99,14 +104,17 @@ std::optional<int64_t> NormOp::source_axis(const Graph& graph, const Node& node,
   return found == axes.end() ? no_axis : found - axes.begin();
 }
 
-const Op& lnorm_op() {
+const NormOp& layer_norm() {
   static const LayerNorm op;
   return op;
 }
 
-const Op& bnorm_op() {
+const NormOp& batch_norm() {
   static const BatchNorm op;
   return op;
 }
+
+const Op& lnorm_op() { return layer_norm(); }
+const Op& bnorm_op() { return batch_norm(); }
 
 }  // namespace ulpgate

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "reference/groups.hpp"
@@ -18,6 +19,27 @@ struct Totals {
   StripOf<double> special;    // The bound of the group's values that are not finite
 };
 
+// What it costs to keep exp(x - max), or x - max, in dst until the sum is known.
+struct Keeping {
+  double relative = 0;
+  double absolute = 0;
+  double max = infinity;
+
+  // A relaxed kernel may do so where src and dst have the same narrow type.
+  Keeping(const Graph& graph, const Node& node) {
+    const DType dtype = graph.input(node, "src").dtype;
+    const bool is_stored_so =
+        graph.dst(node).dtype == dtype || graph.dst(graph.nodes.back()).dtype == dtype;
+    const DTypeInfo& type = info(dtype);
+    if (node.attrs.text("acc_mode") == "strict" || !is_stored_so || !type.is_float ||
+        dtype == DType::f32)
+      return;
+    relative = std::ldexp(1.0, -type.precision);
+    absolute = type.least / 2;
+    max = type.max;
+  }
+};
+
 // exp(x - max) errs by exp's own 8 ULPs, and by |x - max| times the relative error of its
 // argument: one rounding each for the difference, for log2(e) and for their product. In the sum,
 // those errors average to at most ln(n) times as much, since sum(y * |ln y|) <= ln(n). A running
@@ -27,6 +49,7 @@ class Evaluator {
   Evaluator(const Context& context, const Node& node)
       : contract_(context.contract),
         rule_(context),
+        keeping_(context.graph, node),
         groups_(context.view(node, "src"), {node.attrs.integer("axis")}),
         src_(groups_.framed(context.view(node, "src"))),
         is_log_(node.attrs.text("alg") == "logsoftmax"),
@@ -52,26 +75,28 @@ class Evaluator {
       totals.log_sum[lane] = std::log(sum);
       const double n = larger(sums[lane].nonzero, 1);
       totals.sum_error[lane] =
-          rule_.relative(n) + (1 + std::log(n)) * (exp_error_ + argument_error_);
+          rule_.relative(n) + (1 + std::log(n)) * (exp_error_ + argument_error_) +
+          keeping_.relative * (is_log_ ? std::log(n) : 1) + n * keeping_.absolute;
       // inf - inf makes a NaN on the way, as a NaN input does.
       totals.special[lane] = std::isnan(sum) && !contract_.functions_keep_nan ? infinity : 0;
     }
   }
 
   void send_dst(const Bundle& bundle, const Totals& t, Sink& sink) const {
-    const double own_error = exp_error_ + contract_.division_error();
-    const double floor = 2 * info(contract_.accumulator_range).min_normal;
+    const double own_error = exp_error_ + contract_.division_error() + keeping_.relative;
+    const double floor = 2 * info(contract_.accumulator_range).min_normal + keeping_.absolute;
     bundle.for_each_piece([&](int64_t first, int64_t count) {
       EstimateStrip out;
       src_.read(first, count, out.value.data());
       if (is_log_) {
-        bundle.each(count, [&out, &t, slip = argument_error_, log_error = log_error_,
-                            max = rule_.max](int64_t i, int64_t lane) {
+        bundle.each(count, [&out, &t, slip = argument_error_ + keeping_.relative,
+                            log_error = log_error_, kept = keeping_.absolute,
+                            max = smaller(rule_.max, keeping_.max)](int64_t i, int64_t lane) {
           const double below = out.value[i] - t.max[lane];
           const double special = t.special[lane];
           const double value = below - t.log_sum[lane];
-          const double bound =
-              t.sum_error[lane] + log_error * larger(t.log_sum[lane], 1) + slip * std::abs(value);
+          const double bound = t.sum_error[lane] + log_error * larger(t.log_sum[lane], 1) +
+                               slip * std::abs(value) + kept;
           out.value[i] = value;
           out.bound[i] = is_finite(value) ? (-below > max ? infinity : bound) : special;
         });
@@ -108,6 +133,7 @@ class Evaluator {
  private:
   const Contract& contract_;
   SumRule rule_;
+  Keeping keeping_;
   Groups groups_;
   View src_;
   bool is_log_;
@@ -125,16 +151,16 @@ class Softmax : public Op {
             .outputs = {"dst", "stats?"},
             .attrs = {{"alg", AttrSpec::Type::word, "softmax", {"softmax", "logsoftmax"}},
                       {"axis", AttrSpec::Type::axis, "-1"},
-                      {"inf_as_zero", AttrSpec::Type::flag, "false"}},
-            .fills = {{"shifted",
-                       "rows far above and far below zero, where exp alone leaves the range"},
-                      {"wide", "values from -90 to 0, for every exponent of the result"},
-                      {"masked", "rows that start or end with a run of -inf"}},
-            .floats_only = true}) {}
+                      {"inf_as_zero", AttrSpec::Type::flag, "false"},
+                      {"acc_mode", AttrSpec::Type::word, "strict", {"strict", "relaxed", "any"}}},
+            .fills = {
+                {"shifted", "rows far above and far below zero, where exp alone leaves the range"},
+                {"wide", "values from -90 to 0, for every exponent of the result"},
+                {"masked", "rows that start or end with a run of -inf"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
     const Tensor& src = graph.input(node, "src");
-    if (role == "dst") return {src.dtype, src.dims};
+    if (role == "dst") return {info(src.dtype).is_float ? src.dtype : DType::f32, src.dims};
     Dims dims = src.dims;
     dims[node.attrs.integer("axis")] = 1;
     return {DType::f32, dims};
@@ -157,8 +183,10 @@ class Softmax : public Op {
     });
   }
 
-  std::vector<std::string> standard_fills(const Graph& /*graph*/,
-                                          const Node& /*node*/) const override {
+  std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
+    const DTypeInfo& type = info(graph.input(node, "src").dtype);
+    if (!type.is_float) return {"normal", "wide", "shifted"};
+    if (!type.has_infinity) return {"normal", "wide", "shifted", "specials"};
     return {"normal", "wide", "shifted", "masked", "near-overflow", "specials"};
   }
 
@@ -170,11 +198,15 @@ class Softmax : public Op {
       if (plan.fill == "near-overflow" && plan.target > 1) {
         src->pattern = Pattern::normal(info(tensor.dtype).max / 16);
       }
-      if (plan.fill == "wide") src->pattern = Pattern::uniform(-90, 0);
+      if (plan.fill == "wide") {
+        const double lowest = std::max(info(tensor.dtype).lowest, -90.0);
+        src->pattern = Pattern::uniform(lowest, lowest + 90);
+      }
       if (plan.fill == "shifted") {
         src->pattern = Pattern::normal(4);
         src->pattern.varied_by = ~axis_set({axis});
         src->pattern.varied_mean = tensor.dtype == DType::f32 ? 4096 : 100;
+        if (info(tensor.dtype).bytes == 1) src->pattern = within_range(src->pattern, tensor.dtype);
       }
       if (plan.fill == "masked") {
         const int64_t rows = tensor.count() / n;
@@ -195,6 +227,15 @@ class Softmax : public Op {
   }
 
  private:
+  // A type of one byte holds the rows only nearer to the middle of its range.
+  static Pattern within_range(Pattern pattern, DType dtype) {
+    const DTypeInfo& type = info(dtype);
+    pattern.scale = 2;
+    pattern.offset = (type.lowest + type.max) / 2;
+    pattern.varied_mean = type.is_float ? 8 : (type.max - type.lowest) / 4.5;
+    return pattern;
+  }
+
   // A masked start makes a running maximum meet -inf - -inf.
   static std::function<void(const View&, Random)> mask_rows(int64_t axis, int64_t n,
                                                             int64_t earlier_rows, bool whole_rows) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "core/graph.hpp"
+
+namespace ulpgate {
+
+// Throws InputError unless the tensor at `port` has these dims.
+inline void require_shape(const Graph& graph, const Port& port, const Dims& due) {
+  const Dims& dims = graph.tensors[port.tensor].dims;
+  if (dims == due) return;
+  throw InputError("{} must have shape {}, got {}", port.role, to_string(due), to_string(dims));
+}
+
+}  // namespace ulpgate
