@@ -171,9 +171,13 @@ class Planner {
     const int high = std::clamp(std::ilogb(is_far || window_.is_narrow ? most / unit : 4 / unit),
                                 floor, std::ilogb(held / 2));
     const int span = is_far || window_.is_narrow ? 40 : 4;
-    const int low = std::clamp(std::max(std::ilogb(window_.step / unit), high - span), floor, high);
+    const int low =
+        std::clamp(std::max(std::ilogb(window_.step / unit) - 3, high - span), floor, high);
     const int bits = std::min(sparse.type().precision, plan_.contract.operand_bits);
-    sparse.set(single_term_recipe({sparse.depth_axis}, depth_, bits, low, high));
+    Recipe recipe = single_term_recipe({sparse.depth_axis}, depth_, bits, low, high);
+    // Enough to meet each exponent.
+    recipe.draws = ceil_div(128 * depth_, sparse.codes().count());
+    sparse.set(recipe);
     plan_.set("bias", Pattern::constant(0));
     return std::ldexp(unit, high - 1);
   }

@@ -29,7 +29,8 @@ MatmulTerms::MatmulTerms(const Context& context, const Node& node) {
   b = side_of("wei");
 }
 
-MatmulLimit::MatmulLimit(const Context& context, const MatmulTerms& terms, const Vectors& a, const Vectors& b, Tile& tile)
+MatmulLimit::MatmulLimit(const Context& context, const MatmulTerms& terms, const Vectors& a,
+                         const Vectors& b, Tile& tile)
     : contract_(context.contract),
       terms_(terms),
       rule_(context),
@@ -42,7 +43,8 @@ MatmulLimit::MatmulLimit(const Context& context, const MatmulTerms& terms, const
   if (!is_typical_ && !terms.are_integers && needs_magnitudes(a.count)) tile.measure_magnitudes();
 }
 
-void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& vectors, const MatmulTerms::Side& side, Traits& traits) const {
+void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& vectors,
+                              const MatmulTerms::Side& side, Traits& traits) const {
   const bool is_f16_range = side.range == DType::f16;
   const bool may_cut = contract_.operand_bits < 24 && !terms_.are_integers;
   const double flushed = contract_.may_flush(vectors.dtype) ? info(vectors.dtype).min_normal : 0;
@@ -56,7 +58,9 @@ void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& v
     // A value that was rounded as it was decoded may have had any number of bits.
     const bool is_long = side.doubt.relative > 0 || s.precision() > contract_.operand_bits;
     traits.cut[i] = (may_cut && is_long ? cut : 0) + side.doubt.relative;
-    traits.loss[i] = side.doubt.absolute + (s.largest > max ? infinity : s.grain < finest ? finest : 0);
+    traits.loss[i] = side.doubt.absolute + (s.largest > max    ? infinity
+                                            : s.grain < finest ? finest
+                                                               : 0);
   }
 }
 
@@ -92,7 +96,8 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
                          is_uneven = of_rows_.is_uneven[row], a_cut = of_rows_.cut[row],
                          a_loss = of_rows_.loss[row], sums = tile_.sums(row),
                          measured = tile_.magnitudes(row), is_typical = is_typical_,
-                         per_root_depth = 1 / std::sqrt(depth_), a_doubt = terms_.a.doubt, b_doubt = terms_.b.doubt, depth = depth_](int64_t j) {
+                         per_root_depth = 1 / std::sqrt(depth_), a_doubt = terms_.a.doubt,
+                         b_doubt = terms_.b.doubt, depth = depth_](int64_t j) {
     const double sum = sums[j];
     const bool is_plain = is_finite(sum);
     const double products = smaller(a.nonzero, b.nonzero[j]);
@@ -119,8 +124,10 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
                            4 * depth * a_doubt.offset * b_doubt.offset;
     const double met = a_doubt.offset > 0 ? (b_doubt.offset > 0 ? depth : b.nonzero[j]) : a.nonzero;
     const double extra = bias_size + start_size + offsets;
-    const double terms = (offsets > 0 ? met + 2 : products) + (bias_size > 0 ? 1 : 0) + (start_size > 0 ? 1 : 0);
-    const double offset_grain = smaller(a.grain, a_doubt.offset_grain) * smaller(b.grain[j], b_doubt.offset_grain);
+    const double terms =
+        (offsets > 0 ? met + 2 : products) + (bias_size > 0 ? 1 : 0) + (start_size > 0 ? 1 : 0);
+    const double offset_grain =
+        smaller(a.grain, a_doubt.offset_grain) * smaller(b.grain[j], b_doubt.offset_grain);
     grain = offsets > 0 ? smaller(grain, offset_grain) : grain;
     grain = smaller(grain, smaller(grain_of(bias_size), grain_of(start_size)));
 
@@ -132,8 +139,10 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
         (is_exact ? 0 : rounding + cut * weight) + (lost < infinity ? lost : infinity);
 
     const double value = sum + bias[j];
-    // An operand flushed to zero turns an infinite product into NaN.
-    const bool may_turn_nan = !is_plain & (a_loss + of_b.loss[j] > 0);
+    // An operand flushed to zero turns an infinite product into NaN, and so does an offset taken
+    // out.
+    const bool may_turn_nan =
+        !is_plain & (a_loss + of_b.loss[j] + a_doubt.offset + b_doubt.offset > 0);
     out.value[j] = value;
     out.bound[j] = settle_nonfinite(
         value, may_turn_nan ? infinity : rule.unless_overflow(bound, magnitude + extra));
@@ -144,8 +153,11 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
 
 // The sum is exact unless it may leave s32. It may be converted to f32 before the bias is added,
 // and so may the bias and the old value.
-void MatmulLimit::estimate_integers(int64_t row, const double* bias, const double* start, EstimateStrip& out) const {
-  simd_for(columns_, [=, &out, &b = tile_.columns, &of_b = of_columns_, a = tile_.rows[row], norm = of_rows_.norm[row], sums = tile_.sums(row)](int64_t j) { const double peak_bound = smaller(a.magnitude * b.largest[j], a.largest * b.magnitude[j]);
+void MatmulLimit::estimate_integers(int64_t row, const double* bias, const double* start,
+                                    EstimateStrip& out) const {
+  simd_for(columns_, [=, &out, &b = tile_.columns, &of_b = of_columns_, a = tile_.rows[row],
+                      norm = of_rows_.norm[row], sums = tile_.sums(row)](int64_t j) {
+    const double peak_bound = smaller(a.magnitude * b.largest[j], a.largest * b.magnitude[j]);
     const double value = sums[j] + bias[j];
     const double converted = bias[j] == 0 ? 0 : f32_rounding(sums[j]) + f32_rounding(bias[j]);
     const double reordered = start[j] == 0 ? 0 : f32_rounding(sums[j] + start[j]);

@@ -37,20 +37,24 @@ Recipe witness_recipe(const FillPlan& plan, const Reduction& reduction, const Co
                           : 1;
   Pattern small = Pattern::constant(unit);
   small.random_sign = src.is_signed();
-  small.density = std::min(1.0, (cancels ? shown * shown : shown) / static_cast<double>(reduction.terms));
+  small.density =
+      std::min(1.0, (cancels ? shown * shown : shown) / static_cast<double>(reduction.terms));
   const int span_bits = reduction.kind == Kind::sum ? plan.contract.accumulator_bits - 2 : 7;
-  const double pair = std::min(src.type().is_float ? binade(src.top()) : src.top(), std::ldexp(unit, span_bits));
+  double pair =
+      std::min(src.type().is_float ? binade(src.top()) : src.top(), std::ldexp(unit, span_bits));
+  if (reduction.kind == Kind::sum && src.codes().dtype == DType::s32) pair = 0x1p29;
   return {small, [=](const View& view, Random random) {
             const int64_t n = reduction.terms;
-            patch_groups(view, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
-              for (const int64_t end : {first, first + n - 1}) {
-                if (small.density < 1) members.set(end, unit);
-              }
-              if (!cancels || n < 3) return;
-              const auto [plus, minus] = pair_places(n, group, random);
-              members.set(first + plus, pair);
-              members.set(first + minus, -pair);
-            });
+            patch_groups(view, reduction.axes,
+                         [&](const View& members, int64_t group, int64_t first) {
+                           for (const int64_t end : {first, first + n - 1}) {
+                             if (small.density < 1) members.set(end, unit);
+                           }
+                           if (!cancels || n < 3) return;
+                           const auto [plus, minus] = pair_places(n, group, random);
+                           members.set(first + plus, pair);
+                           members.set(first + minus, -pair);
+                         });
           }};
 }
 
@@ -120,7 +124,8 @@ std::optional<Recipe> narrow_reduce_recipe(const FillPlan& plan, const Reduction
   const CodedInput src(plan, "src");
   if (plan.fill == "one-signed") {
     const auto terms = static_cast<double>(std::max<int64_t>(reduction.terms, 1));
-    const auto top = static_cast<int>(std::clamp(0x1p30 / terms, 1.0, std::min(src.high(), 0x1p14)));
+    const auto top =
+        static_cast<int>(std::clamp(0x1p30 / terms, 1.0, std::min(src.high(), 0x1p14)));
     return Recipe{Pattern::integers(top / 2, top)};
   }
   if (!is_narrow(plan.graph, plan.node)) return std::nullopt;
