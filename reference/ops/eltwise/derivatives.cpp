@@ -117,7 +117,8 @@ Slope mish(double x, C /*c*/) {
 Slope with_kinks(double x, C c, double inside, double above, double error) {
   const double line = c.alpha * x + c.beta;
   const double doubt = 0x1p-22 * (std::abs(c.alpha * x) + std::abs(c.beta));
-  const bool is_at_kink = smaller(std::abs(line), std::abs(line - 1)) <= smaller(doubt, 0x1p100);
+  const double distance = smaller(std::abs(line), std::abs(line - 1));
+  const bool is_at_kink = (distance <= smaller(doubt, 0x1p100)) & (c.alpha != 0);
   const bool is_inside = (line > 0) & (line < 1);
   const double jump = 0x1.01p24 * (std::abs(inside) + above);
   return {is_inside ? inside : line >= 1 ? above : 0, is_at_kink ? jump : is_inside ? error : 0};

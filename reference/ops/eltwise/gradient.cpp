@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cfloat>
+#include <functional>
 
 #include "core/error.hpp"
 #include "core/float_math.hpp"
@@ -168,11 +169,11 @@ class EltwiseGradient : public FunctionOp {
     }
     std::vector<Hypothesis> list = attribute_hypotheses(context, node, others);
     const Derivative& own = *find_derivative(node.attrs.text("alg"));
-    const auto add = [&](const Cause& cause, Derivative::Map map, double nudge) {
+    // `move` takes the first input to the point whose slope the kernel uses.
+    const auto add = [&](const Cause& cause, Derivative::Map map, auto move) {
       if (map == nullptr) return;
-      list.push_back({cause, [&context, &node, map, nudge](std::string_view, int64_t index) {
-                        double x = operand_at(context, node, node.inputs.front().role, index);
-                        x += nudge * (std::abs(x) + f32_min_normal);
+      list.push_back({cause, [&context, &node, map, move](std::string_view, int64_t index) {
+                        const double x = move(operand_at(context, node, node.inputs.front().role, index));
                         EstimateStrip slope;
                         map(&x, 1, coefficients_of(node), slope);
                         const double dy = operand_at(context, node, "diff_dst", index);
@@ -181,10 +182,20 @@ class EltwiseGradient : public FunctionOp {
     };
     add({"other-function", has_src ? "src is taken for the forward pass's result"
                                    : "the forward pass's result is taken for its input"},
-        has_src ? own.of_result : own.of_argument, 0);
-    for (const double nudge : {0x1p-40, -0x1p-40}) {
-      add({"kink", fmt::format("at a kink, it takes the slope from {}", nudge > 0 ? "above" : "below")},
-          has_src ? own.of_argument : own.of_result, nudge);
+        has_src ? own.of_result : own.of_argument, std::identity());
+    for (const double side : {1, -1}) {
+      add({"kink", fmt::format("at a kink, it takes the slope from {}", side > 0 ? "above" : "below")},
+          has_src ? own.of_argument : own.of_result,
+          [side](double x) { return x + side * 0x1p-40 * (std::abs(x) + f32_min_normal); });
+    }
+    for (const DType dtype : {DType::bf16, DType::f16}) {
+      add({"narrow-intermediate",
+           fmt::format("the slope is taken from a result that is rounded to {}", to_string(dtype))},
+          has_src ? own.of_result : nullptr, [&node, dtype](double x) {
+            double y = 0;
+            function_of(node).map(&x, 1, coefficients_of(node), &y);
+            return round_to(dtype, y);
+          });
     }
     return list;
   }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/float_math.hpp"
 #include "reference/ops/softmax/gradient.hpp"
 
 namespace ulpgate {
@@ -31,6 +32,29 @@ double predict(const Context& context, const Node& node, const Steps& steps, int
   const double sum = round_to(steps.sum, steps.is_diagonal ? terms[own] : steps.miscount.sum(terms));
   if (!steps.is_log) return y[own] * (dy - sum);
   return dy - (steps.takes_exp ? std::exp(y[own]) : y[own]) * sum;
+}
+
+// With the sum that the row's most telling result shows.
+Prediction with_shown_sum(const Context& context, const Node& node, int64_t index) {
+  const int64_t axis = node.attrs.integer("axis");
+  const View& dst = context.views[node.dst()];
+  const Dims at = coordinates_of(index, dst.dims);
+  const auto row = [&](const View& view) { return values_of(group_at(view, {axis}, at)); };
+  const std::vector<double> y = row(context.view(node, "fwd_dst"));
+  const std::vector<double> dy = row(context.view(node, "diff_dst"));
+  const std::vector<double> got = row(dst);
+  const bool is_log = is_logsoftmax(node);
+  // Each result is base - weight * sum.
+  const auto weight = [&](size_t i) { return is_log ? std::exp(y[i]) : y[i]; };
+  const auto base = [&](size_t i) { return is_log ? dy[i] : y[i] * dy[i]; };
+  Prediction sum{not_a_number, infinity};
+  for (size_t i = 0; i < y.size(); ++i) {
+    const double doubt = (Grid(dst.dtype).gap(got[i]) + 0x1p-22 * std::abs(base(i))) / weight(i);
+    if (doubt < sum.slack) sum = {(base(i) - got[i]) / weight(i), doubt};
+  }
+  if (sum.slack == infinity) return sum;
+  const size_t own = at[axis];
+  return {base(own) - weight(own) * sum.value, weight(own) * sum.slack};
 }
 
 Predict predictor(const Context& context, const Node& node, const Steps& steps) {
@@ -68,6 +92,13 @@ std::vector<Hypothesis> SoftmaxGradient::hypotheses(const Context& context,
         {.axis = axis, .is_log = is_log, .sum = dtype});
     add("narrow-intermediate", fmt::format("y * dy is rounded to {}", to_string(dtype)),
         {.axis = axis, .is_log = is_log, .products = dtype});
+  }
+  // In a short row, the result that shows the sum would be too much of the evidence.
+  if (dims[axis] >= 8) {
+    list.push_back({{"inexact-sum", "the results of each row agree on a sum, but that sum is off"},
+                    [&context, &node](std::string_view, int64_t index) {
+                      return with_shown_sum(context, node, index);
+                    }});
   }
   return list;
 }

@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
+#include "reference/empty.hpp"
 #include "reference/groups.hpp"
 #include "reference/math/sum_rule.hpp"
 #include "reference/ops/norm/gradient/gradient.hpp"
-#include "reference/pointwise.hpp"
 
 namespace ulpgate {
 namespace {
@@ -412,6 +412,14 @@ void run_pass(const Pass& pass, std::initializer_list<Sink*> whole,
 }
 
 }  // namespace
+
+// The parameters of an empty batch have gradients too, which are sums of nothing.
+void NormGradientOp::evaluate_empty(const Context& context, const Node& node,
+                                    std::span<Sink* const> sinks) const {
+  for (size_t i = 0; i < sinks.size(); ++i) {
+    send_constant(context.graph.tensors[node.outputs[i].tensor], 0, 0, *sinks[i]);
+  }
+}
 
 void NormGradientOp::evaluate(const Context& context, const Node& node,
                               std::span<Sink* const> sinks) const {

@@ -35,6 +35,8 @@ class NormGradientOp : public Op {
                                      int64_t dst_axis) const override;
   void evaluate(const Context& context, const Node& node,
                 std::span<Sink* const> sinks) const override;
+  void evaluate_empty(const Context& context, const Node& node,
+                      std::span<Sink* const> sinks) const override;
 
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override;
   double plan_fill(const FillPlan& plan) const override;
