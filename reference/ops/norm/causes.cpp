@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/float_math.hpp"
-#include "reference/groups.hpp"
 #include "reference/ops/norm/norm.hpp"
 
 namespace ulpgate {
@@ -38,16 +37,16 @@ class Group {
         node_(node),
         steps_(steps),
         dims_(context.view(node, "src").dims),
-        axes_(op.shape(dims_, node).axes),
+        norm_(op.shape(dims_, node)),
         at_(dims_.size()),
         eps_(eps_of(node)) {
     const Dims own = op.axes_of(role, dims_, node);
-    const Dims coordinates = coordinates_of(index, permute(dims_, own));
-    for (size_t i = 0; i < own.size(); ++i) at_[own[i]] = coordinates[i];
-    row_ = values_of(group_at(context.view(node, "src"), axes_, at_));
+    const Dims coordinates = coordinates_of(index, op.dims_of(role, dims_, node));
+    for (size_t i = 0; i < own.size(); ++i) at_[own[i]] = coordinates[i] * pool_of(role, own[i]);
+    row_ = values_of(members_of(context.view(node, "src")));
     if (node.input("var") && !steps.ignores_given) {
-      mean_ = input("mean", 0, at_);
-      var_ = input("var", 0, at_);
+      mean_ = input("mean", 0);
+      var_ = input("var", 0);
     } else {
       measure();
     }
@@ -56,21 +55,50 @@ class Group {
   Prediction predict(std::string_view role) const {
     if (role == "mean") return {mean_};
     if (role == "var") return {var_ + (steps_.eps == Eps::in_output ? eps_ : 0), var_slack()};
-    const double centred = input("src", 0, at_) - round_to(steps_.mean_type, mean_);
+    const double centred = input("src", 0) - round_to(steps_.mean_type, mean_);
     const Prediction inverse = factor();
-    const double scale = input("scale", 1, at_);
-    return {
-        round_to(steps_.normalised_type, centred * inverse.value) * scale + input("shift", 0, at_),
-        is_finite(inverse.slack) ? std::abs(centred * scale) * inverse.slack : infinity};
+    const double scale = input("scale", 1);
+    return {round_to(steps_.normalised_type, centred * inverse.value) * scale + input("shift", 0),
+            is_finite(inverse.slack) ? std::abs(centred * scale) * inverse.slack : infinity};
   }
 
  private:
-  double input(std::string_view role, double absent, const Dims& at) const {
+  // How many of src's indices along the axis go into one of this tensor's.
+  int64_t pool_of(std::string_view role, int64_t axis) const {
+    return axis == norm_.pooled_axis && (role == "mean" || role == "var") ? norm_.pool : 1;
+  }
+
+  // The group's part of a view of src's shape.
+  View members_of(const View& view) const {
+    Dims at = at_;
+    if (norm_.is_pooled())
+      at.insert(at.begin() + norm_.pooled_axis, at[norm_.pooled_axis] / norm_.pool);
+    return group_at(norm_.cut(view), norm_.cut_axes(), at);
+  }
+
+  double input(std::string_view role, double absent) const {
     if (!node_.input(role)) return absent;
     int64_t index = 0;
     for (const int64_t axis : op_.axes_of(role, dims_, node_))
-      index = index * dims_[axis] + at[axis];
+      index = (index * dims_[axis] + at_[axis]) / pool_of(role, axis);
     return context_.view(node_, role).get(index);
+  }
+
+  // That of scale or shift which goes with a member.
+  double parameter(std::string_view role, double absent, int64_t member) const {
+    if (!node_.input(role)) return absent;
+    return members_of(op_.aligned(role, context_.view(node_, role), dims_, node_)).get(member);
+  }
+
+  // A kernel loops over each pooled index in turn, and miscounts in each.
+  double sum_of(std::span<const double> terms) const {
+    const size_t run = row_.size() / norm_.pool;
+    double sum = 0;
+    for (size_t first = 0; first < row_.size(); first += run) {
+      sum += steps_.miscount.sum(
+          terms.subspan(first, first + run < row_.size() ? run : std::dynamic_extent));
+    }
+    return sum;
   }
 
   void measure() {
@@ -79,11 +107,11 @@ class Group {
       const int bits = steps_.reciprocal_bits;
       return bits > 0 ? divide_by_reciprocal(sum, n, bits) : sum / n;
     };
-    if (!is_rms(node_) || steps_.always_centres) mean_ = divide(steps_.miscount.sum(row_), 0);
+    if (!is_rms(node_) || steps_.always_centres) mean_ = divide(sum_of(row_), 0);
     std::vector<double> squares = row_;
     if (steps_.padding_deviates) squares.resize(row_.size() + steps_.padding);
     for (double& x : squares) x = (x - mean_) * (x - mean_);
-    var_ = divide(steps_.miscount.sum(squares), steps_.lost_degrees);
+    var_ = divide(sum_of(squares), steps_.lost_degrees);
   }
 
   // E[x^2] - E[x]^2 errs as the sum of the squares does.
@@ -111,13 +139,10 @@ class Group {
   Prediction shown_factor() const {
     const auto distance = [&](double x) { return std::abs(x - mean_); };
     const int64_t farthest = std::ranges::max_element(row_, {}, distance) - row_.begin();
-    const Dims within = coordinates_of(farthest, permute(dims_, axes_));
-    Dims at = at_;
-    for (size_t i = 0; i < axes_.size(); ++i) at[axes_[i]] = within[i];
     const View& dst = context_.views[node_.dst()];
-    const double got = group_at(dst, axes_, at_).get(farthest);
-    const double lever = (row_[farthest] - mean_) * input("scale", 1, at);
-    const double factor = (got - input("shift", 0, at)) / lever;
+    const double got = members_of(dst).get(farthest);
+    const double lever = (row_[farthest] - mean_) * parameter("scale", 1, farthest);
+    const double factor = (got - parameter("shift", 0, farthest)) / lever;
     const double mean_error = 4 * context_.contract.unit() * std::abs(mean_ * factor);
     return {factor,
             Grid(dst.dtype).gap(got) / std::abs(lever) + mean_error / distance(row_[farthest])};
@@ -127,7 +152,9 @@ class Group {
   const Context& context_;
   const Node& node_;
   const Steps& steps_;
-  Dims dims_, axes_, at_;
+  Dims dims_;
+  NormShape norm_;
+  Dims at_;
   double eps_;
   std::vector<double> row_;
   double mean_ = 0;
@@ -141,24 +168,22 @@ Predict predictor(const NormOp& op, const Context& context, const Node& node, co
 }
 
 // Moving a group changes no variance, but leaves nothing to cancel.
-void centre_groups(const View& src, const Dims& axes) {
-  patch_groups(
-      src, axes,
-      [n = element_count(permute(src.dims, axes))](const View& members, int64_t, int64_t first) {
-        std::vector<double> row(n);
-        members.read(first, n, row.data());
-        const double pivot = round_to(members.dtype, Miscount().sum(row) / static_cast<double>(n));
-        for (double& x : row) x -= is_finite(pivot) ? pivot : 0;
-        members.write(first, n, row.data());
-      });
+void centre_groups(const View& src, const NormShape& norm) {
+  norm.patch(src, [n = norm.members(src.dims)](const View& members, int64_t, int64_t first) {
+    std::vector<double> row(n);
+    members.read(first, n, row.data());
+    const double pivot = round_to(members.dtype, Miscount().sum(row) / static_cast<double>(n));
+    for (double& x : row) x -= is_finite(pivot) ? pivot : 0;
+    members.write(first, n, row.data());
+  });
 }
 
 }  // namespace
 
 std::vector<Hypothesis> NormOp::hypotheses(const Context& context, const Node& node) const {
   const Dims& dims = context.graph.dst(node).dims;
-  const Dims axes = shape(dims, node).axes;
-  const int64_t n = element_count(permute(dims, axes));
+  const NormShape norm = shape(dims, node);
+  const int64_t n = norm.members(dims);
   std::vector<Hypothesis> list = reciprocal_hypotheses(std::to_string(n), [&](int bits) {
     return predictor(*this, context, node, {.reciprocal_bits = bits});
   });
@@ -192,8 +217,8 @@ std::vector<Hypothesis> NormOp::hypotheses(const Context& context, const Node& n
         "the variance is computed in one pass, as E[x^2] - E[x]^2, and is right once the mean is "
         "taken out of src",
         {.factor = Factor::one_pass});
-    list.back().cure = [axes, src = *node.input("src")](std::span<const View> inputs) {
-      centre_groups(inputs[src], axes);
+    list.back().cure = [norm, src = *node.input("src")](std::span<const View> inputs) {
+      centre_groups(inputs[src], norm);
     };
   }
   // In a narrower dst, the rounding of one result would pass for such a factor.
@@ -210,6 +235,7 @@ std::optional<SumRig> NormOp::sum_rig(const Graph& graph, const Node& node) cons
   const Dims& dims = graph.dst(node).dims;
   const Dims axes = shape(dims, node).axes;
   const int64_t n = element_count(permute(dims, axes));
+  // Each pooled index gets the same terms, which leaves their mean as it is.
   return SumRig{.operands = {{"src", axes}},
                 .terms = n,
                 .result = node.output("mean") ? "mean" : "",

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "reference/groups.hpp"
 #include "reference/math/sum_rule.hpp"
@@ -25,11 +27,14 @@ struct Scaling {
 
 class Normalizer {
  public:
-  Normalizer(const NormOp& op, const Context& context, const Node& node)
+  // The groups lie along `axes` of `src`. Where the statistics are pooled, one normalizer finds the
+  // moments, on the cut view, and another applies them.
+  Normalizer(const NormOp& op, const Context& context, const Node& node, const View& src,
+             const Dims& axes)
       : contract_(context.contract),
         rule_(context),
-        groups_(context.view(node, "src"), op.shape(context.view(node, "src").dims, node).axes),
-        src_(groups_.framed(context.view(node, "src"))),
+        groups_(src, axes),
+        src_(groups_.framed(src)),
         eps_(eps_of(node)),
         is_rms_(is_rms(node)),
         n_(static_cast<double>(groups_.members())) {
@@ -38,7 +43,7 @@ class Normalizer {
       const View& view = context.views[port.tensor];
       if (port.role == "mean") mean_ = view.permuted(groups_.kept_order()).coalesced();
       if (port.role == "var") var_ = view.permuted(groups_.kept_order()).coalesced();
-      if (port.role != "scale" && port.role != "shift") continue;
+      if ((port.role != "scale" && port.role != "shift") || src.dims != dims) continue;
       (port.role == "scale" ? scale_ : shift_) =
           groups_.framed(op.aligned(port.role, view, dims, node));
     }
@@ -226,14 +231,57 @@ class Normalizer {
   double n_;
 };
 
-}  // namespace
+// Keeps the moments of pooled groups, for a walk that has a lane for each pooled index.
+class MomentTable {
+ public:
+  // The first groups are those of the cut view.
+  MomentTable(const NormShape& norm, const Dims& dims, const Groups& whole, const Groups& parts)
+      : count_(element_count(dims)), values_(columns * count_) {
+    const View table{DType::f64, dims, row_major_strides(dims),
+                     reinterpret_cast<std::byte*>(values_.data())};
+    by_group_ = table.permuted(whole.kept_order()).coalesced();
+    by_part_ = table.permuted(parts.kept_order());
+    const Dims order = parts.kept_order();
+    const int64_t after = std::ranges::find(order, norm.pooled_axis) - order.begin() + 1;
+    by_part_.dims.insert(by_part_.dims.begin() + after, norm.pool);
+    by_part_.strides.insert(by_part_.strides.begin() + after, 0);
+    by_part_ = by_part_.coalesced();
+  }
 
-void NormOp::evaluate(const Context& context, const Node& node,
-                      std::span<Sink* const> sinks) const {
-  const Normalizer normalizer(*this, context, node);
+  void put(const Bundle& bundle, Moments& moments) const {
+    each_column(by_group_, moments, [&](const View& column, double* values) {
+      column.write(bundle.first_group, bundle.width, values);
+    });
+  }
+  void get(const Bundle& bundle, Moments& moments) const {
+    each_column(by_part_, moments, [&](const View& column, double* values) {
+      column.read(bundle.first_group, bundle.width, values);
+    });
+  }
+
+ private:
+  static constexpr int64_t columns = 5;
+
+  template <class Visit>
+  void each_column(View column, Moments& m, const Visit& visit) const {
+    for (auto* strip : {&m.mean.value, &m.mean.bound, &m.var.value, &m.var.bound, &m.var_excess}) {
+      visit(column, strip->data());
+      column.data += count_ * sizeof(double);
+    }
+  }
+
+  int64_t count_;
+  std::vector<double> values_;
+  View by_group_;
+  View by_part_;
+};
+
+// Sends the statistics that are outputs, and calls use(bundle, moments) for each bundle.
+template <class Use>
+void for_each_group(const Normalizer& normalizer, const Node& node, std::span<Sink* const> sinks,
+                    const Use& use) {
   const Groups& groups = normalizer.groups();
-  for (size_t i = 0; i < sinks.size(); ++i)
-    sinks[i]->open(i == 0 ? groups.order() : groups.kept_order());
+  for (Sink* sink : sinks.subspan(1)) sink->open(groups.kept_order());
   groups.for_each_bundle([&](const Bundle& bundle) {
     Moments moments;
     normalizer.find_moments(bundle, moments);
@@ -243,7 +291,35 @@ void NormOp::evaluate(const Context& context, const Node& node,
       if (is_var && normalizer.is_one_sided()) estimates.one_sided = moments.var_excess.data();
       sinks[i]->take(bundle.first_group, bundle.width, estimates);
     }
-    normalizer.normalize(bundle, moments, *sinks[0]);
+    use(bundle, moments);
+  });
+}
+
+}  // namespace
+
+void NormOp::evaluate(const Context& context, const Node& node,
+                      std::span<Sink* const> sinks) const {
+  const View& src = context.view(node, "src");
+  const NormShape norm = shape(src.dims, node);
+  const Normalizer normalizer(*this, context, node, src, norm.axes);
+  Sink& dst = *sinks[0];
+  dst.open(normalizer.groups().order());
+  if (!norm.is_pooled()) {
+    return for_each_group(normalizer, node, sinks,
+                          [&](const Bundle& bundle, const Moments& moments) {
+                            normalizer.normalize(bundle, moments, dst);
+                          });
+  }
+  // A sink takes the axes whole, which the best walk of the cut view may not leave them.
+  const Normalizer pooler(*this, context, node, norm.cut(src), norm.cut_axes());
+  const MomentTable table(norm, dims_of("var", src.dims, node), pooler.groups(),
+                          normalizer.groups());
+  for_each_group(pooler, node, sinks,
+                 [&](const Bundle& bundle, Moments& moments) { table.put(bundle, moments); });
+  normalizer.groups().for_each_bundle([&](const Bundle& bundle) {
+    Moments moments;
+    table.get(bundle, moments);
+    normalizer.normalize(bundle, moments, dst);
   });
 }
 

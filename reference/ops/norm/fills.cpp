@@ -2,7 +2,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "reference/groups.hpp"
 #include "reference/ops/norm/norm.hpp"
 
 namespace ulpgate {
@@ -10,7 +9,7 @@ namespace {
 
 // A whole mean that leaves the sum exact and every value representable. Past 2^13 the limit, which
 // grows with the mean, would hide more than the larger mean shows.
-Recipe exact_sum_recipe(const FillPlan& plan, const Dims& axes, int64_t n) {
+Recipe exact_sum_recipe(const FillPlan& plan, const NormShape& norm, int64_t n) {
   constexpr double outlier = 12;
   const double span = std::ldexp(0.5, plan.contract.accumulator_bits);
   const double representable =
@@ -21,7 +20,7 @@ Recipe exact_sum_recipe(const FillPlan& plan, const Dims& axes, int64_t n) {
   if (n < 256) return {pattern};
   // Far from the mean, dst shows an error in the variance that the mean's own would hide.
   return {pattern, [=](const View& src, Random random) {
-            patch_groups(src, axes, [&](const View& members, int64_t group, int64_t first) {
+            norm.patch(src, [&](const View& members, int64_t group, int64_t first) {
               members.set(first + random.below(n, 2 * group), pattern.offset + outlier);
               members.set(first + random.below(n, 2 * group + 1), pattern.offset - outlier);
             });
@@ -40,14 +39,14 @@ double sum_of(const View& view, int64_t first, int64_t count) {
 }
 
 // Integers whose squares sum exactly, nudged until each group's mean is whole.
-Recipe exact_moments_recipe(const FillPlan& plan, const Dims& axes, int64_t n) {
+Recipe exact_moments_recipe(const FillPlan& plan, const NormShape& norm, int64_t n) {
   const double room = std::ldexp(0.5, plan.contract.accumulator_bits) / static_cast<double>(n);
   const int reach = static_cast<int>(std::clamp(std::sqrt(room) - 1, 1.0, 15.0));
   Pattern pattern = Pattern::integers(-reach, reach);
   const int64_t mean = info(plan.graph.input(plan.node, "src").dtype).lowest < 0 ? 1 : reach + 8;
   pattern.offset = static_cast<double>(mean);
   return {pattern, [=](const View& src, Random random) {
-            patch_groups(src, axes, [&](const View& members, int64_t group, int64_t first) {
+            norm.patch(src, [&](const View& members, int64_t group, int64_t first) {
               const auto excess = static_cast<int64_t>(sum_of(members, first, n)) - n * mean;
               const Random stream = random.fork(group);
               for (int64_t step = 0; step < std::abs(excess); ++step) {
@@ -70,9 +69,8 @@ std::vector<std::string> NormOp::standard_fills(const Graph& graph, const Node& 
   const DType dtype = graph.input(node, "src").dtype;
   std::vector<std::string> fills{"varied", "near-eps", "near-overflow", "specials"};
   if (!info(dtype).is_float) fills = {"varied", "full-range"};
-  // It lacks the integers that the exact fills are made of.
-  if (is_byte_float(dtype)) return fills;
-  if (node.input("var")) return fills;
+  // A float of one byte lacks the integers that the exact fills are made of.
+  if (is_byte_float(dtype) || node.input("var")) return fills;
   fills.emplace(fills.begin() + 1, exact_moments_fill);
   if (!is_rms(node)) fills.emplace(fills.begin() + 1, exact_sum_fill);
   return fills;
@@ -84,22 +82,22 @@ bool NormOp::can_be_exact(std::string_view role, std::string_view fill) const {
 
 double NormOp::plan_fill(const FillPlan& plan) const {
   const Dims& dims = plan.graph.input(plan.node, "src").dims;
-  const Dims axes = shape(dims, plan.node).axes;
-  const int64_t n = element_count(permute(dims, axes));
+  const NormShape norm = shape(dims, plan.node);
+  const int64_t n = norm.members(dims);
   const DTypeInfo& type = info(plan.graph.input(plan.node, "src").dtype);
   const double integer_spread = std::min(type.max - type.lowest, 4096.0) / 12;
   if (Recipe* src = plan.free("src")) {
     Pattern varied = type.is_float ? Pattern::normal()
                                    : Pattern::normal(integer_spread,
                                                      std::floor((type.lowest + type.max + 1) / 2));
-    varied.varied_by = ~axis_set(axes);
+    varied.varied_by = ~axis_set(norm.axes);
     if (plan.fill == "near-eps")
       varied.scale = std::sqrt(std::max(plan.node.attrs.real("eps"), 1e-12));
     if (plan.fill == "near-overflow" && plan.target > 1) varied.scale = largest_spread(plan, n);
     if (plan.fill == "varied" || plan.fill == "near-eps" || plan.fill == "near-overflow")
       *src = {varied};
-    if (plan.fill == exact_sum_fill) *src = exact_sum_recipe(plan, axes, n);
-    if (plan.fill == exact_moments_fill) *src = exact_moments_recipe(plan, axes, n);
+    if (plan.fill == exact_sum_fill) *src = exact_sum_recipe(plan, norm, n);
+    if (plan.fill == exact_moments_fill) *src = exact_moments_recipe(plan, norm, n);
   }
   if (plan.fill == "constant") return 1;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,9 +16,22 @@ constexpr std::string_view exact_moments_fill = "exact-moments";
 struct NormShape {
   Dims axes;
   Dims affine_axes;  // Those of src along which scale and shift vary
+  // Along this axis, which comes before all of `axes`, each run of `pool` indices shares them too.
+  int64_t pooled_axis = no_axis;
+  int64_t pool = 1;
+
+  bool is_pooled() const { return pooled_axis != no_axis; }
+  // How many elements share their statistics.
+  int64_t members(const Dims& src) const { return element_count(permute(src, axes)) * pool; }
+  // A view of src's shape with the pooled axis cut in two, so that a group is all along some axes.
+  View cut(const View& view) const;
+  Dims cut_axes() const;
+  // Calls patch_groups for the groups of such a view.
+  void patch(const View& view,
+             const std::function<void(const View&, int64_t, int64_t)>& edit) const;
 };
 
-// dst = scale * (src - mean) / sqrt(var + eps) + shift. Layer and batch norm differ in shape alone.
+// dst = scale * (src - mean) / sqrt(var + eps) + shift. The norms differ in shape alone.
 class NormOp : public Op {
  public:
   NormOp(std::string_view name, std::vector<AttrSpec> attrs);
@@ -38,7 +52,7 @@ class NormOp : public Op {
   // The axes of src that the tensor in `role` has.
   Dims axes_of(std::string_view role, const Dims& src, const Node& node) const;
   Dims dims_of(std::string_view role, const Dims& src, const Node& node) const;
-  // The tensor in `role`, repeated to the shape of src.
+  // The tensor in `role`, repeated to the shape of src. Not for pooled statistics.
   View aligned(std::string_view role, const View& view, const Dims& src, const Node& node) const;
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override;

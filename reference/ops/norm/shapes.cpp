@@ -1,8 +1,9 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "reference/ops/shape_rules.hpp"
+#include "reference/groups.hpp"
 #include "reference/ops/norm/norm.hpp"
+#include "reference/ops/shape_rules.hpp"
 
 namespace ulpgate {
 namespace {
@@ -37,17 +38,37 @@ class BatchNorm : public NormOp {
 
 }  // namespace
 
+View NormShape::cut(const View& view) const {
+  if (!is_pooled()) return view;
+  View halves = view;
+  halves.dims.insert(halves.dims.begin() + pooled_axis, view.dims[pooled_axis] / pool);
+  halves.strides.insert(halves.strides.begin() + pooled_axis, view.strides[pooled_axis] * pool);
+  halves.dims[pooled_axis + 1] = pool;
+  return halves;
+}
+
+Dims NormShape::cut_axes() const {
+  if (!is_pooled()) return axes;
+  Dims moved{pooled_axis + 1};
+  for (const int64_t axis : axes) moved.push_back(axis + 1);
+  return moved;
+}
+
+void NormShape::patch(const View& view,
+                      const std::function<void(const View&, int64_t, int64_t)>& edit) const {
+  patch_groups(cut(view), cut_axes(), edit);
+}
+
 NormOp::NormOp(std::string_view name, std::vector<AttrSpec> attrs)
     : Op({.name = name,
           .inputs = {"src", "scale?", "shift?", "mean?", "var?"},
           .outputs = {"dst", "mean?", "var?"},
           .attrs = std::move(attrs),
-          .fills = {{"varied", "normal, with a mean and a spread of its own for each group"},
-                    {exact_sum_fill,
-                     "a large integer plus -1, 0 or 1, which a one-pass variance loses"},
-                    {exact_moments_fill,
-                     "small integers with a whole mean: only the division rounds"},
-                    {"near-eps", "a variance about the size of eps"}}}) {}
+          .fills = {
+              {"varied", "normal, with a mean and a spread of its own for each group"},
+              {exact_sum_fill, "a large integer plus -1, 0 or 1, which a one-pass variance loses"},
+              {exact_moments_fill, "small integers with a whole mean: only the division rounds"},
+              {"near-eps", "a variance about the size of eps"}}}) {}
 
 Dims other_axes(const Dims& axes, size_t rank) {
   Dims others = all_axes(rank);
@@ -66,7 +87,10 @@ Dims NormOp::axes_of(std::string_view role, const Dims& src, const Node& node) c
 }
 
 Dims NormOp::dims_of(std::string_view role, const Dims& src, const Node& node) const {
-  const Dims dims = permute(src, axes_of(role, src, node));
+  const NormShape norm = shape(src, node);
+  Dims whole = src;
+  if (norm.is_pooled() && (role == "mean" || role == "var")) whole[norm.pooled_axis] /= norm.pool;
+  const Dims dims = permute(whole, axes_of(role, src, node));
   return dims.empty() ? Dims{1} : dims;
 }
 
@@ -89,16 +113,20 @@ TensorType NormOp::infer(const Graph& graph, const Node& node, std::string_view 
   if (!is_rms(node) && has_mean != has_var) throw InputError("give both mean and var, or neither");
   if (has_var && role != "dst") throw InputError("{} is an input here, so it is no output", role);
   if (node.attrs.real("eps") < 0) throw InputError("eps must not be negative");
-  return {role == "dst" && info(src.dtype).is_float ? src.dtype : DType::f32, dims_of(role, src.dims, node)};
+  return {role == "dst" && info(src.dtype).is_float ? src.dtype : DType::f32,
+          dims_of(role, src.dims, node)};
 }
 
 Dims NormOp::combined_axes(const Graph& graph, const Node& node, const Port& input) const {
   if (input.role != "src" || node.input("var")) return {};
-  return shape(graph.tensors[input.tensor].dims, node).axes;
+  NormShape norm = shape(graph.tensors[input.tensor].dims, node);
+  if (norm.is_pooled()) norm.axes.insert(norm.axes.begin(), norm.pooled_axis);
+  return norm.axes;
 }
 
 std::optional<int64_t> NormOp::source_axis(const Graph& graph, const Node& node, const Port& input,
                                            int64_t dst_axis) const {
+  if (dst_axis == shape(graph.dst(node).dims, node).pooled_axis) return std::nullopt;
   const Dims axes = axes_of(input.role, graph.dst(node).dims, node);
   const auto found = std::find(axes.begin(), axes.end(), dst_axis);
   return found == axes.end() ? no_axis : found - axes.begin();
