@@ -12,12 +12,13 @@ namespace ulpgate {
   OP(reduce)            \
   OP(lnorm)             \
   OP(bnorm)             \
+  OP(gnorm)             \
   OP(softmax)           \
   OP(eltwise)           \
-  OP(lnorm_bwd) \
-  OP(bnorm_bwd) \
-  OP(softmax_bwd) \
-  OP(eltwise_bwd) \
+  OP(lnorm_bwd)         \
+  OP(bnorm_bwd)         \
+  OP(softmax_bwd)       \
+  OP(eltwise_bwd)       \
   OP(binary)            \
   OP(select)            \
   OP(accumulate)        \

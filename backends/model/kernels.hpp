@@ -13,6 +13,7 @@ void scaled_matmul(const Call& call);
 void reduce(const Call& call);
 void lnorm(const Call& call);
 void bnorm(const Call& call);
+void gnorm(const Call& call);
 void softmax(const Call& call);
 void eltwise(const Call& call);
 void lnorm_bwd(const Call& call);
@@ -36,6 +37,7 @@ inline constexpr std::pair<std::string_view, Kernel> kernels[] = {
     {"reduce", reduce},
     {"lnorm", lnorm},
     {"bnorm", bnorm},
+    {"gnorm", gnorm},
     {"softmax", softmax},
     {"eltwise", eltwise},
     {"lnorm_bwd", lnorm_bwd},

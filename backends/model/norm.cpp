@@ -1,4 +1,5 @@
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "backends/model/kernels.hpp"
@@ -7,15 +8,22 @@
 namespace ulpgate::model {
 namespace {
 
-// Layer norm and batch norm differ only in their axes, and in what scale and shift run along.
+// Which element of scale and shift goes with element i of a row: (row % cycle) * step + i / run.
+struct Affine {
+  int64_t cycle = 1;
+  int64_t step = 0;
+  int64_t run = 1;
+};
+
+// The norms differ only in their rows, and in what scale and shift run along.
 class Norm {
  public:
-  Norm(const Call& call, const Dims& axes, bool scales_whole_rows, bool rms)
+  Norm(const Call& call, Rows src, Rows dst, Affine affine, bool rms)
       : call_(call),
-        src_(call.src(), axes),
-        dst_(call.dst(), axes),
+        src_(std::move(src)),
+        dst_(std::move(dst)),
         eps_(static_cast<float>(call.attrs.real("eps"))),
-        scales_whole_rows_(scales_whole_rows),
+        affine_(affine),
         rms_(rms),
         scale_(load_or("scale", 1)),
         shift_(load_or("shift", 0)) {}
@@ -39,7 +47,7 @@ class Norm {
 
   std::vector<float> load_or(std::string_view role, float neutral) const {
     if (const View* view = call_.input(role)) return call_.load_all(*view);
-    std::vector<float> values(scales_whole_rows_ ? src_.count : src_.length, neutral);
+    std::vector<float> values(affine_.cycle * src_.length / affine_.run, neutral);
     return values;
   }
 
@@ -82,9 +90,9 @@ class Norm {
     const float deviation = deviation_of(statistics.variance);
     const float inverse = 1 / deviation;
     const auto apply = [&](auto formula) {
-      for (int64_t i = 0; i < src_.length; ++i) {
-        const int64_t at = scales_whole_rows_ ? row : i;
-        values[i] = formula(values[i], scale_[at], shift_[at]);
+      for (int64_t i = 0, at = row % affine_.cycle * affine_.step; i < src_.length; ++at) {
+        for (const int64_t end = i + affine_.run; i < end; ++i)
+          values[i] = formula(values[i], scale_[at], shift_[at]);
       }
     };
     if (call_.has("normalised-kept-in-bf16")) {
@@ -113,7 +121,8 @@ class Norm {
   const Call& call_;
   const Rows src_, dst_;
   const float eps_;
-  const bool scales_whole_rows_, rms_;
+  const Affine affine_;
+  const bool rms_;
   const std::vector<float> scale_, shift_;
 };
 
@@ -132,11 +141,29 @@ Dims bnorm_axes(const Call& call) {
 }
 
 void lnorm(const Call& call) {
-  Norm(call, lnorm_axes(call), /*scales_whole_rows=*/false, call.attrs.flag("rms")).run();
+  const Dims axes = lnorm_axes(call);
+  Norm(call, {call.src(), axes}, {call.dst(), axes}, {}, call.attrs.flag("rms")).run();
 }
 
 void bnorm(const Call& call) {
-  Norm(call, bnorm_axes(call), /*scales_whole_rows=*/true, /*rms=*/false).run();
+  const Dims axes = bnorm_axes(call);
+  const Rows src(call.src(), axes);
+  Norm(call, src, {call.dst(), axes}, {src.count, 1, src.length}, /*rms=*/false).run();
+}
+
+// In row-major order, the members of a group follow one another.
+void gnorm(const Call& call) {
+  const Dims& dims = call.src().dims;
+  const int64_t groups = call.attrs.integer("groups");
+  const auto rows_of = [&](const View& tensor) {
+    Rows rows(tensor, {});
+    rows.length = rows.count / (dims[0] * groups);
+    rows.count = dims[0] * groups;
+    return rows;
+  };
+  const Rows src = rows_of(call.src());
+  const int64_t pool = dims[1] / groups;
+  Norm(call, src, rows_of(call.dst()), {groups, pool, src.length / pool}, /*rms=*/false).run();
 }
 
 }  // namespace ulpgate::model

@@ -151,4 +151,14 @@ void add_bnorm(Call& call) {
                    [&](const Desc& data) { return describe_bnorm(attributes, norm, data); });
 }
 
+void add_gnorm(Call& call) {
+  const Operand src = call.input("src");
+  const int64_t groups = call.node.attrs.integer("groups");
+  const Normalization norm = normalization_of(call.node, call.node.attrs.flag("training"));
+  bind_scale_and_shift(call, DType::f32);
+  bind_dense_statistics(call, {src.dims[0], groups});
+  call.add(describe_gnorm(call.attributes(), norm, src.desc, call.dst.desc, groups),
+           {{DNNL_ARG_SRC, src}, {DNNL_ARG_DST, call.dst}});
+}
+
 }  // namespace ulpgate::onednn

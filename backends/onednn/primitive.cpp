@@ -177,6 +177,7 @@ backend::NamedKernel prepare_primitive(const Graph& graph, const Fusion& fusion)
                                                              {"broadcast", add_broadcast},
                                                              {"concat", add_concat},
                                                              {"eltwise", add_eltwise},
+                                                             {"gnorm", add_gnorm},
                                                              {"lnorm", add_lnorm},
                                                              {"matmul", add_matmul},
                                                              {"reduce", add_reduce},

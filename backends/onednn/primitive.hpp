@@ -50,6 +50,7 @@ class Call {
 void add_matmul(Call& call);
 void add_lnorm(Call& call);
 void add_bnorm(Call& call);
+void add_gnorm(Call& call);
 
 // Throws Unsupported.
 backend::NamedKernel prepare_primitive(const Graph& graph, const Fusion& fusion);

@@ -89,6 +89,8 @@ KernelDesc describe_lnorm(const Attributes& attributes, const Normalization& nor
                           const Desc& dst, const Desc& statistics,
                           dnnl::memory::data_type scale_type);
 
+KernelDesc describe_gnorm(const Attributes& attributes, const Normalization& norm, const Desc& src,
+                          const Desc& dst, int64_t groups);
 KernelDesc describe_select(const Attributes& attributes, const Desc& src, const Desc& src1,
                            const Desc& cond, const Desc& dst);
 void append_select(dnnl::post_ops& post_ops, const Desc& src1, const Desc& cond);

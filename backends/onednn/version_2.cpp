@@ -61,6 +61,11 @@ KernelDesc describe_lnorm(const Attributes& attributes, const Normalization& nor
                                                      norm.epsilon, norm.flags);
 }
 
+KernelDesc describe_gnorm(const Attributes& /*attributes*/, const Normalization& /*norm*/,
+                          const Desc& /*src*/, const Desc& /*dst*/, int64_t /*groups*/) {
+  lacks("group norm");
+}
+
 KernelDesc describe_select(const Attributes& /*attributes*/, const Desc& /*src*/,
                            const Desc& /*src1*/, const Desc& /*cond*/, const Desc& /*dst*/) {
   lacks("select");

@@ -56,6 +56,12 @@ KernelDesc describe_lnorm(const Attributes& attributes, const Normalization& nor
                                                      scale_type, norm.epsilon, norm.flags);
 }
 
+KernelDesc describe_gnorm(const Attributes& attributes, const Normalization& norm, const Desc& src,
+                          const Desc& dst, int64_t groups) {
+  return describe<dnnl::group_normalization_forward>(attributes, norm.kind, src, dst, groups,
+                                                     norm.epsilon, norm.flags);
+}
+
 KernelDesc describe_select(const Attributes& attributes, const Desc& src, const Desc& src1,
                            const Desc& cond, const Desc& dst) {
   return describe<dnnl::binary>(attributes, dnnl::algorithm::binary_select, src, src1, cond, dst);

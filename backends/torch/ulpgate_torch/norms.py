@@ -1,4 +1,4 @@
-"""Layer, RMS and batch norm.
+"""Layer, RMS, batch and group norm.
 
 PyTorch's kernels give out 1/sqrt(var + eps), not the variance, so the statistics that a case asks
 for come from torch.var_mean().
@@ -78,4 +78,23 @@ def bnorm(
     if len(node.outputs) > 1:
         others = (0, *range(2, x.ndim))
         results["var"], results["mean"] = torch.var_mean(x.float(), others, correction=0)
+    return results
+
+
+def gnorm(
+    node: Node,
+    src: Tensor,
+    scale: Tensor | None = None,
+    shift: Tensor | None = None,
+    mean: Tensor | None = None,
+    var: Tensor | None = None,
+) -> dict[str, Tensor]:
+    if var is not None or mean is not None:
+        raise NotImplementedError("PyTorch's group norm takes no statistics")
+    x, groups = floating(node, src), node.attrs["groups"]
+    weight, bias = parameters(x, scale, shift)
+    results = {"dst": torch.group_norm(x, groups, weight, bias, node.attrs["eps"])}
+    if len(node.outputs) > 1:
+        rows = x.float().reshape(x.shape[0], groups, -1)
+        results["var"], results["mean"] = torch.var_mean(rows, 2, correction=0)
     return results

@@ -11,7 +11,7 @@ from ulpgate_host.graph import Node
 
 from ulpgate_torch.eltwise import accumulate, binary, eltwise, select
 from ulpgate_torch.gradients import bnorm_bwd, eltwise_bwd, lnorm_bwd, softmax_bwd
-from ulpgate_torch.norms import bnorm, lnorm
+from ulpgate_torch.norms import bnorm, gnorm, lnorm
 from ulpgate_torch.quantized import Coded, coded_product, dequantize, quantize
 from ulpgate_torch.types import alike, converted, floating, torch_type
 
@@ -111,6 +111,7 @@ OPS: dict[str, Callable[..., Tensor | dict[str, Tensor]]] = {
     "reduce": reduce,
     "lnorm": lnorm,
     "bnorm": bnorm,
+    "gnorm": gnorm,
     "softmax": softmax,
     "eltwise": eltwise,
     "lnorm_bwd": lnorm_bwd,
