@@ -58,7 +58,8 @@ Recipe single_recipe(const FillPlan& plan, const Reduction& reduction) {
 // One large term, then terms of 10u times it. f32 adds them exactly, while an accumulator three
 // bits short errs by 6u or more at each step, always in one direction.
 Recipe absorbed_recipe(const Reduction& reduction) {
-  return {Pattern::constant(10 * 0x1p-24 * absorbing_term), [=](const View& src, Random /*random*/) {
+  return {Pattern::constant(10 * 0x1p-24 * absorbing_term),
+          [=](const View& src, Random /*random*/) {
             patch_groups(src, reduction.axes,
                          [&](const View& members, int64_t /*group*/, int64_t first) {
                            members.set(first, absorbing_term);
@@ -66,20 +67,24 @@ Recipe absorbed_recipe(const Reduction& reduction) {
           }};
 }
 
-// Terms as in `absorbed`, and three more that bring each mean to just beyond its limit from a tie.
+// One large term, three that bring the mean to just beyond its limit from a tie, and the rest just
+// over half a step of an accumulator that is three bits short.
 Recipe absorbed_near_tie(const FillPlan& plan, const Reduction& reduction) {
   Recipe recipe = absorbed_recipe(reduction);
   if (reduction.terms < 8) return recipe;
+  recipe.pattern.offset = 8.25 * 0x1p-24 * absorbing_term;
   const auto n = static_cast<double>(reduction.terms);
   const double steps = std::min(n, static_cast<double>(plan.contract.longest_chain)) + 1;
-  const double margin = 1.125 * (steps * plan.contract.addition_error() + 2 * plan.contract.division_error());
-  recipe.patch = [=, small = recipe.pattern.offset, grid = Grid(plan.graph.dst(plan.node).dtype)](const View& src, Random random) {
+  const double margin =
+      1.125 * (steps * plan.contract.addition_error() + 2 * plan.contract.division_error());
+  recipe.patch = [=, small = recipe.pattern.offset, grid = Grid(plan.graph.dst(plan.node).dtype)](
+                     const View& src, Random random) {
     const Grid own(src.dtype);
     patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
       const double so_far = absorbing_term + (n - 4) * small;
-      const double gap = grid.gap(so_far / n);
-      const auto skipped = static_cast<double>(random.below(3, group));
-      const double tie = (std::ceil(so_far * (1 + margin) / n / gap) + skipped + 0.5) * gap;
+      double below = grid.round(so_far * (1 + margin) / n);
+      for (int64_t step = random.below(3, group); step >= 0; --step) below += grid.gap(below);
+      const double tie = below + grid.gap(below) / 2;
       double rest = n * tie * (random.below(2, -1 - group) == 0 ? 1 - margin : 1 + margin) - so_far;
       members.set(first, absorbing_term);
       for (int64_t i = 1; i < 4; ++i) {
@@ -95,21 +100,22 @@ Recipe absorbed_near_tie(const FillPlan& plan, const Reduction& reduction) {
 // Terms of c and c + 1, whose mean lies one term's share from c + 1/2. The ends are never zero.
 Recipe whole_near_tie(const Reduction& reduction) {
   const int64_t n = reduction.terms;
-  return {Pattern::constant(0), [=](const View& src, Random random) {
-    patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
-      const auto base = static_cast<double>(random.below(n <= 256 ? 4 : 2, group));
-      const int64_t raised = random.below(2, -1 - group) == 0 ? n / 2 + 1 : (n - 1) / 2;
-      StripOf<double> terms;
-      for (int64_t done = 0; done < n; done += strip_length) {
-        const int64_t count = std::min(strip_length, n - done);
-        for (int64_t i = 0; i < count; ++i) {
-          const int64_t place = done + i;
-          terms[i] = base + (place < (raised + 1) / 2 || place >= n - raised / 2 ? 1 : 0);
-        }
-        members.write(first + done, count, terms.data());
-      }
-    });
-  }};
+  return {
+      Pattern::constant(0), [=](const View& src, Random random) {
+        patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
+          const auto base = static_cast<double>(random.below(n <= 256 ? 4 : 2, group));
+          const int64_t raised = random.below(2, -1 - group) == 0 ? n / 2 + 1 : (n - 1) / 2;
+          StripOf<double> terms;
+          for (int64_t done = 0; done < n; done += strip_length) {
+            const int64_t count = std::min(strip_length, n - done);
+            for (int64_t i = 0; i < count; ++i) {
+              const int64_t place = done + i;
+              terms[i] = base + (place < (raised + 1) / 2 || place >= n - raised / 2 ? 1 : 0);
+            }
+            members.write(first + done, count, terms.data());
+          }
+        });
+      }};
 }
 
 // The factors stay so near 1 that no order leaves the range, and a few have a full mantissa.
@@ -210,7 +216,8 @@ double plan_reduce_fill(const FillPlan& plan) {
     if (const auto narrow = narrow_reduce_recipe(plan, reduction)) {
       *src = *narrow;
     } else if (plan.fill == "near-tie") {
-      *src = is_narrow(plan.graph, plan.node) ? whole_near_tie(reduction) : absorbed_near_tie(plan, reduction);
+      *src = is_narrow(plan.graph, plan.node) ? whole_near_tie(reduction)
+                                              : absorbed_near_tie(plan, reduction);
     } else if (plan.fill == "witness") {
       *src = witness_recipe(plan, reduction);
     } else if (plan.fill == "absorbed") {
