@@ -1,11 +1,15 @@
 #include "reference/groups.hpp"
 
+#include <array>
+#include <utility>
+
 #include "core/layout.hpp"
 
 namespace ulpgate {
 namespace {
 
 constexpr int64_t lanes = ColumnSummaries::lanes;
+constexpr int64_t batched_rows = 4;
 constexpr int64_t max_chunks = 64;
 // A bundle with fewer elements costs more to set up than to read with a stride.
 constexpr int64_t small_bundle = 128;
@@ -49,14 +53,21 @@ std::vector<Summary> Bundle::summarize_pieces(const Reader& read) const {
   const auto of_chunk = [&](int64_t chunk, Summary* results) {
     ColumnSummaries summaries;
     summaries.reset(columns);
-    alignas(64) std::array<double, strip_length + lanes> piece;
+    // Pieces of one row are added several at a time, which saves reloading the summaries.
+    const int64_t pitch = rows_per_piece_ == 1 ? round_up(columns, lanes) : columns;
+    const int64_t batch = rows_per_piece_ == 1 ? batched_rows : 1;
+    alignas(64) std::array<double, batched_rows * strip_length + lanes> table;
+    int64_t rows = 0;
     walk_chunk(chunk, [&](int64_t first, int64_t count) {
-      read(first, count, piece.data());
-      const int64_t rows = ceil_div(count, columns);
-      std::fill(piece.begin() + count, piece.begin() + rows * columns + lanes, 0.0);
-      summaries.add(piece.data(), rows, columns);
+      double* const piece = &table[rows * pitch];
+      read(first, count, piece);
+      rows += ceil_div(count, columns);
+      std::fill(piece + count, &table[rows * pitch] + lanes, 0.0);
+      if (rows >= batch) summaries.add(table.data(), std::exchange(rows, 0), pitch);
     });
-    for (int64_t row = 0; row < columns; row += width) {
+    if (rows > 0) summaries.add(table.data(), rows, pitch);
+    for (int64_t lane = 0; lane < width; ++lane) results[lane] = summaries[lane];
+    for (int64_t row = width; row < columns; row += width) {
       for (int64_t lane = 0; lane < width; ++lane) results[lane].merge(summaries[row + lane]);
     }
   };

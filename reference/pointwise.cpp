@@ -42,6 +42,13 @@ void inherit_doubt(Estimates operand, bool nonfinite_is_free, int64_t count, Est
   });
 }
 
+void bound_stored(bool may_flush, int64_t count, EstimateStrip& out) {
+  simd_for(count, [&out, flushed = may_flush ? f32_min_normal : 0](int64_t i) {
+    const double size = std::abs(out.value[i]);
+    out.bound[i] = size < flushed ? size : 0;
+  });
+}
+
 }  // namespace
 
 View stretched_in_order(const View& view, const Dims& dims, const Dims& order) {
@@ -53,10 +60,13 @@ View stretched_in_order(const View& view, const Dims& dims, const Dims& order) {
 void load_estimates(const View& view, bool may_flush, int64_t first, int64_t count,
                     EstimateStrip& out) {
   view.read(first, count, out.value.data());
-  simd_for(count, [&out, flushed = may_flush ? f32_min_normal : 0](int64_t i) {
-    const double size = std::abs(out.value[i]);
-    out.bound[i] = size < flushed ? size : 0;
-  });
+  bound_stored(may_flush, count, out);
+}
+
+void load_estimates(const Walk& walk, bool may_flush, int64_t first, int64_t count,
+                    EstimateStrip& out) {
+  walk.read(first, count, out.value.data());
+  bound_stored(may_flush, count, out);
 }
 
 TensorType PointwiseOp::infer(const Graph& graph, const Node& node,
@@ -84,7 +94,7 @@ Epilogue::Epilogue(const Context& context, std::optional<TensorId> source,
     for (const Port& port : node->inputs) {
       const size_t operand = slot_of(port.tensor);
       if (operand == slots_.size()) {
-        slots_.push_back({.tensor = port.tensor, .loaded = context.views[port.tensor]});
+        slots_.push_back({.tensor = port.tensor, .loaded = Walk(context.views[port.tensor])});
       }
       slots_[operand].is_read = true;
       slots_[operand].may_flush |=
@@ -106,13 +116,14 @@ void Epilogue::tap(TensorId tensor, Sink* sink) { slots_.at(slot_of(tensor)).tap
 void Epilogue::run() {
   const Tensor& dst = context_.graph.tensors[slots_.back().tensor];
   open(memory_order(dst.dims, dst.layout.strides));
-  parallel_pieces(dst.count(), strip_length, [&](int64_t first, int64_t count) { take(first, count, {}); });
+  parallel_pieces(dst.count(), strip_length,
+                  [&](int64_t first, int64_t count) { take(first, count, {}); });
 }
 
 void Epilogue::open(const Dims& order) {
   for (Slot& slot : slots_) {
     if (slot.loaded) {
-      slot.loaded = stretched_in_order(context_.views[slot.tensor], dims_, order);
+      slot.loaded.emplace(stretched_in_order(context_.views[slot.tensor], dims_, order));
     }
     if (slot.tap != nullptr) slot.tap->open(order);
   }

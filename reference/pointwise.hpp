@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/walk.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -22,6 +23,8 @@ View stretched_in_order(const View& view, const Dims& dims, const Dims& order);
 
 // Stored values are exact, but a subnormal that may be read as zero is uncertain by its own size.
 void load_estimates(const View& view, bool may_flush, int64_t first, int64_t count,
+                    EstimateStrip& out);
+void load_estimates(const Walk& walk, bool may_flush, int64_t first, int64_t count,
                     EstimateStrip& out);
 
 // An op whose every output element depends on one element of each input. It can take inputs that
@@ -45,8 +48,8 @@ inline bool is_pointwise(const Node& node) {
   return dynamic_cast<const PointwiseOp*>(&op_of(node)) != nullptr;
 }
 
-// Carries a tensor's estimates on through pointwise nodes, widening the bounds by what each node and
-// each edge between them may add. Every node is evaluated in the shape of the last.
+// Carries a tensor's estimates on through pointwise nodes, widening the bounds by what each node
+// and each edge between them may add. Every node is evaluated in the shape of the last.
 class Epilogue : public Sink {
  public:
   // Without a `source`, the nodes read views alone and take() ignores its estimates.
@@ -68,7 +71,7 @@ class Epilogue : public Sink {
     TensorId tensor;
     PointwiseOp::Formula formula;  // For a node's result
     std::vector<size_t> operands;
-    std::optional<View> loaded;  // For a tensor in memory
+    std::optional<Walk> loaded;  // For a tensor in memory
     bool may_flush = false;
     bool is_read = false;
     Sink* tap = nullptr;

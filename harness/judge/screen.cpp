@@ -83,19 +83,29 @@ void screen_strip(const ScreenRule& rule, Estimates estimates, const double* got
     max_abs = hn::Max(max_abs, error);
     hn::StoreU(hn::Sub(hn::BitCast(di, error), hn::BitCast(di, gap)), di, &out.excess[i]);
 
-    const auto suspect = hn::AndNot(passes, valid);
+    auto suspect = hn::AndNot(passes, valid);
+    if (r.may_saturate && !hn::AllFalse(d, suspect)) {
+      const Vector end = hn::Min(hn::Max(best, hn::Set(d, r.grid.lowest)), hn::Set(d, r.grid.max));
+      const auto is_past = hn::Or(hn::Gt(best, end), hn::Lt(best, end));
+      const auto saturates = hn::And(hn::And(suspect, is_past), hn::Eq(got, end));
+      const auto counts = hn::And(hn::And(saturates, rejects_zero), hn::Ne(end, zero));
+      suspect = hn::AndNot(saturates, suspect);
+      f.constrained += static_cast<int64_t>(hn::CountTrue(d, counts));
+    }
     if (HWY_UNLIKELY(!hn::AllFalse(d, suspect))) {
-      const Vector place = hn::Add(lane_numbers, hn::Set(d, static_cast<double>(i)));
-      hn::StoreU(hn::Compress(place, suspect), d, &out.place[found]);
-      hn::StoreU(hn::Compress(want, suspect), d, &out.want[found]);
-      hn::StoreU(hn::Compress(bound, suspect), d, &out.bound[found]);
-      hn::StoreU(hn::Compress(got, suspect), d, &out.got[found]);
-      found += static_cast<int64_t>(hn::CountTrue(d, suspect));
+      // Every type holds 1, so the exact rule passes over the other lanes.
+      const Vector one = hn::Set(d, 1.0);
+      hn::StoreU(hn::Add(lane_numbers, hn::Set(d, static_cast<double>(i))), d, &out.place[found]);
+      hn::StoreU(hn::IfThenElse(suspect, want, one), d, &out.want[found]);
+      hn::StoreU(hn::IfThenElseZero(suspect, bound), d, &out.bound[found]);
+      hn::StoreU(hn::IfThenElse(suspect, got, one), d, &out.got[found]);
+      found += lanes;
     }
 
     // New records are rare, so the divisions wait for one.
+    const Vector just_less = hn::Mul(error, hn::Set(d, 1 - 0x1p-50));
     const auto beats = [&](double record, Vector unit) HWY_ATTR {
-      return hn::Gt(error, hn::Mul(hn::Set(d, record * (1 + 0x1p-50)), unit));
+      return hn::Gt(just_less, hn::Mul(hn::Set(d, record), unit));
     };
     const auto new_rel = hn::And(hn::Gt(size, zero), beats(f.max_rel, size));
     const auto new_ulp = beats(f.max_ulp, gap);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "core/float_math.hpp"
@@ -41,15 +40,16 @@ struct ScreenRule {
   // The usual tolerances of an allclose gate, which decide nothing here.
   double rtol;
   double atol;
+  bool may_saturate;  // Whether a value past the range may be stored as its end
 };
 
 struct Screened {
-  // The suspects: the elements that are not plainly right, for the exact rule to decide.
-  struct alignas(64) List : std::array<double, strip_length + 8> {};
-  List place;  // In the strip
-  List want;
-  List bound;
-  List got;
+  // The elements that are not plainly right, for the exact rule to decide, with the rest of their
+  // vectors.
+  StripOf<double> place;  // In the strip
+  StripOf<double> want;
+  StripOf<double> bound;
+  StripOf<double> got;
   int64_t suspects;
   // For every element, the bits of its error less those of its gap. The error is 0 unless regular.
   StripOf<int64_t> excess;

@@ -11,6 +11,13 @@ double pytorch_rtol(DType dtype) {
   return dtype == DType::bf16 ? 1.6e-2 : (dtype == DType::f16 ? 1e-3 : 1.3e-6);
 }
 
+Fp8Overflow overflow_of(const Contract& contract, DType dtype, bool every_bit) {
+  if (every_bit) return Fp8Overflow::nonfinite;
+  if (is_fp8(dtype)) return contract.fp8_overflow;
+  if (dtype == DType::e8m0) return Fp8Overflow::any;
+  return info(dtype).has_infinity ? Fp8Overflow::nonfinite : Fp8Overflow::saturate;
+}
+
 ScreenRule screen_rule_of(const Contract& contract, DType dtype, bool every_bit) {
   // The format of e8m0 fixes no rounding, and converters go down, up or to nearest.
   const bool is_faithful = contract.store_is_faithful || dtype == DType::e8m0;
@@ -22,13 +29,9 @@ ScreenRule screen_rule_of(const Contract& contract, DType dtype, bool every_bit)
           .flushed = may_flush ? info(dtype).min_normal : 0,
           .signed_zeros = every_bit && info(dtype).is_float,
           .rtol = rtol,
-          .atol = rtol > 0 ? 1e-5 : 0};
-}
-
-Fp8Overflow overflow_of(const Contract& contract, DType dtype) {
-  if (is_fp8(dtype)) return contract.fp8_overflow;
-  if (dtype == DType::e8m0) return Fp8Overflow::any;
-  return info(dtype).has_infinity ? Fp8Overflow::nonfinite : Fp8Overflow::saturate;
+          .atol = rtol > 0 ? 1e-5 : 0,
+          .may_saturate = dtype != DType::boolean &&
+                          overflow_of(contract, dtype, every_bit) != Fp8Overflow::nonfinite};
 }
 
 }  // namespace
@@ -41,8 +44,8 @@ StoreRule::StoreRule(const Contract& contract, DType dtype, bool every_bit)
       sign_weight_(screen_.signed_zeros ? 1 : 0),
       faithful_gaps_(screen_.store_gaps > 0.5 ? 0.5 - 0x1p-20 : 0) {
   const DTypeInfo& type = info(dtype);
-  const Fp8Overflow overflow = every_bit ? Fp8Overflow::nonfinite : overflow_of(contract, dtype);
-  if (overflow != Fp8Overflow::nonfinite) {
+  const Fp8Overflow overflow = overflow_of(contract, dtype, every_bit);
+  if (screen_.may_saturate) {
     saturated_low_ = grid_.lowest;
     saturated_high_ = grid_.max;
     // f32 lacks s32's largest value, so a kernel that clamps there stops at the one below.
@@ -55,6 +58,13 @@ StoreRule::StoreRule(const Contract& contract, DType dtype, bool every_bit)
   if (!type.has_nan) nan_stands_in_from_ = -infinity;
   if (dtype == DType::e8m0) free_below_ = 0;
   if (!contract.propagates_nonfinite && !every_bit) free_from_ = infinity;
+}
+
+void StoreRule::accept_each(Estimates want, const double* got, int64_t count,
+                            StripOf<int64_t>& verdicts) const {
+  simd_for(count, [=, &verdicts, rule = *this](int64_t i) {
+    verdicts[i] = rule.accepts(want.value[i], want.bound[i], got[i]) ? 1 : 0;
+  });
 }
 
 }  // namespace ulpgate

@@ -26,6 +26,10 @@ class StoreRule {
     return is_free | is_due_nan | ((is_flushed | is_stored) & !loses_sign);
   }
 
+  // The same for a strip, vectorised: 1 or 0 for each element.
+  void accept_each(Estimates want, const double* got, int64_t count,
+                   StripOf<int64_t>& verdicts) const;
+
   bool is_exact(double want, double got) const {
     const double best = grid_.round(want);
     return ((want != want) & (got != got)) | lies_between(best, best, got);

@@ -43,8 +43,8 @@ void send_view(const Context& context, const Node& node, const View& source, int
 }
 
 void send_view(const View& source, bool may_flush, int64_t first, Sink& sink) {
-  const View walk = source.coalesced();
-  parallel_pieces(walk.count(), strip_length, [&](int64_t done, int64_t count) {
+  const Walk walk(source);
+  parallel_pieces(source.count(), strip_length, [&](int64_t done, int64_t count) {
     EstimateStrip strip;
     load_estimates(walk, may_flush, done, count, strip);
     sink.take(first + done, count, strip.estimates());

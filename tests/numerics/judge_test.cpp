@@ -85,6 +85,12 @@ TEST(Judge, IntegersRoundToEvenAndSaturate) {
   EXPECT_FALSE(passes(DType::s32, {16777217, 0, 16777216}, true));
 }
 
+TEST(Judge, ASaturatedElementIsExactAndConstrainedUnlessItIsZero) {
+  const OutputResult result =
+      judge(DType::u8, {{300, 1, 255}, {-9, 1, 0}, {300, 400, 255}, {not_a_number, 0, 0}});
+  EXPECT_EQ((Dims{result.wrong, result.inexact, result.constrained}), (Dims{0, 1, 1}));
+}
+
 TEST(Judge, Fp8OverflowsAsTheContractSays) {
   for (const auto overflow : {Fp8Overflow::any, Fp8Overflow::saturate, Fp8Overflow::nonfinite}) {
     const StoreRule e4m3({.fp8_overflow = overflow}, DType::f8_e4m3, false);

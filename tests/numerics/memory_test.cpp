@@ -5,6 +5,8 @@
 #include <cstring>
 #include <functional>
 
+#include "core/parallel.hpp"
+#include "core/walk.hpp"
 #include "harness/fill/paint.hpp"
 #include "harness/memory/tensor_data.hpp"
 #include "tests/numerics/evaluated.hpp"
@@ -163,6 +165,20 @@ TEST(View, CopiesBetweenAnyTwoOrders) {
       to.view().read(cut, count - cut, got.data() + cut);
       EXPECT_EQ(got, want) << to_string(dims) << " " << target;
     });
+  }
+}
+
+TEST(Walk, ReadsAcrossALayoutAsTheViewDoes) {
+  for (const std::string_view tag : {"acb", "cba", "bac", "bca"}) {
+    const TensorData data(tensor_of(DType::bf16, {3, 203, 131}, tag), DType::bf16);
+    paint(Pattern::normal(), Random{6}, 0, data.view());
+    std::vector<double> want(data.view().count());
+    data.view().read(0, std::ssize(want), want.data());
+    std::vector<double> got(want.size());
+    const Walk walk(data.view());
+    parallel_pieces(std::ssize(got), 500,
+                    [&](int64_t first, int64_t count) { walk.read(first, count, &got[first]); });
+    EXPECT_TRUE(same_bits(got, want)) << tag;
   }
 }
 
