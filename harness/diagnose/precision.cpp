@@ -15,7 +15,7 @@ namespace {
 bool is_wide_float(DType dtype) { return info(dtype).is_float && !is_byte_float(dtype); }
 
 // A measurement takes some twenty runs, so a large case gets fewer sums of the same length.
-Graph with_fewer_sums(Graph graph) {
+Graph with_fewer_sums(Graph graph, const SumRig& rig) {
   constexpr int64_t kept = 8;
   if (size_of(graph) < 1 << 16) return graph;
   const Node& node = graph.nodes.back();
@@ -23,6 +23,8 @@ Graph with_fewer_sums(Graph graph) {
   for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
     const auto trace = dims[axis] > kept ? trace_axis(graph, axis) : std::nullopt;
     if (!trace || trace->is_combined) continue;
+    const auto& [role, summed] = rig.operands.front();
+    if (std::ranges::count(summed, trace->axes[node.input(role).value()]) > 0) continue;
     for (TensorId id = 0; id < graph.tensors.size(); ++id) {
       if (trace->axes[id] != no_axis) graph.tensors[id].dims[trace->axes[id]] = kept;
     }
@@ -90,7 +92,7 @@ Explanation narrow_operands(const Suspect& suspect, const Adder& adder) {
 
 Explanation narrow_arithmetic(const Suspect& suspect) {
   if (!suspect.rig || suspect.rig->result.empty()) return std::nullopt;
-  Graph graph = with_fewer_sums(suspect.graph);
+  Graph graph = with_fewer_sums(suspect.graph, *suspect.rig);
   // Only a wide result shows a small term, or the last bits of a sum in which nothing cancels.
   if (suspect.rig->is_positive || !is_wide_float(graph.dst(suspect.node).dtype)) {
     graph.tensors[suspect.node.dst()].dtype = DType::f32;

@@ -57,6 +57,10 @@ def quantize(node: Any, src: Array, scale: Array) -> Array:
     return x.clip(np.iinfo(node.dtype).min, np.iinfo(node.dtype).max).astype(node.dtype)
 
 
+def reorder(node: Any, src: Array) -> Array:
+    return src
+
+
 def matmul(node: Any, src: Array, wei: Array) -> Array:
     terms = numbers(src)[:, :, None] * numbers(wei)
     if "pairs-saturate-s16" in chosen:
