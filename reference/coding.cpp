@@ -1,17 +1,16 @@
 #include "reference/coding.hpp"
 
+#include <algorithm>
+
 #include "reference/op.hpp"
 
 namespace ulpgate {
 namespace {
 
-// Null for an input or a statistic.
-const Node* producer_of(const Graph& graph, const Node& reader, TensorId id) {
-  if (graph.tensors[id].kind == TensorKind::input) return nullptr;
-  for (const Node* node = &reader; node != graph.nodes.data();) {
-    if ((--node)->dst() == id) return node;
-  }
-  return nullptr;
+// Null for an input or a statistic. Results are numbered in the order of their nodes.
+const Node* producer_of(const Graph& graph, TensorId id) {
+  const auto found = std::ranges::lower_bound(graph.nodes, id, {}, &Node::dst);
+  return found != graph.nodes.end() && found->dst() == id ? &*found : nullptr;
 }
 
 }  // namespace
@@ -23,10 +22,10 @@ Coding Coding::of(const Node& conversion) {
 
 Coding coding_of(const Graph& graph, const Node& node, std::string_view role) {
   Coding coding{node.input(role).value()};
-  const Node* source = producer_of(graph, node, coding.codes);
-  while (source != nullptr && source->op == "reorder") {
+  const Node* source = producer_of(graph, coding.codes);
+  if (source != nullptr && source->op == "reorder") {
     coding = Coding::of(*source);
-    source = producer_of(graph, *source, coding.codes);
+    source = producer_of(graph, coding.codes);
   }
   return source != nullptr && source->op == "dequantize" ? Coding::of(*source) : coding;
 }

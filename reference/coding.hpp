@@ -17,7 +17,7 @@ struct Coding {
   static Coding of(const Node& conversion);
 };
 
-// Looks back from an input of `node`, through reorders, as far as a dequantize node.
+// Looks back from an input of `node`, through one reorder, as far as a dequantize node.
 Coding coding_of(const Graph& graph, const Node& node, std::string_view role);
 
 // Whether the node is a conversion with a scale or a zero point.

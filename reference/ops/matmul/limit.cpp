@@ -97,10 +97,13 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
                          a_loss = of_rows_.loss[row], sums = tile_.sums(row),
                          measured = tile_.magnitudes(row), is_typical = is_typical_,
                          per_root_depth = 1 / std::sqrt(depth_), a_doubt = terms_.a.doubt,
-                         b_doubt = terms_.b.doubt, depth = depth_](int64_t j) {
+                         b_doubt = terms_.b.doubt, depth = depth_,
+                         a_terms = terms_.a.doubt.offset > 0 ? depth_ : 0,
+                         b_terms = terms_.b.doubt.offset > 0 ? depth_ : 0](int64_t j) {
     const double sum = sums[j];
     const bool is_plain = is_finite(sum);
-    const double products = smaller(a.nonzero, b.nonzero[j]);
+    const double b_nonzero = b.nonzero[j];
+    const double products = smaller(a.nonzero, b_nonzero);
     const double cut = a_cut + of_b.cut[j] + a_cut * of_b.cut[j];
 
     const double peak_bound = smaller(a.magnitude * b.largest[j], a.largest * b.magnitude[j]);
@@ -122,13 +125,13 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
     // An offset that stays in one operand meets every value of the other, going in and coming out.
     const double offsets = 2 * (b_doubt.offset * a.magnitude + a_doubt.offset * b.magnitude[j]) +
                            4 * depth * a_doubt.offset * b_doubt.offset;
-    const double met = a_doubt.offset > 0 ? (b_doubt.offset > 0 ? depth : b.nonzero[j]) : a.nonzero;
+    const double met = smaller(larger(a.nonzero, a_terms), larger(b_nonzero, b_terms));
     const double extra = bias_size + start_size + offsets;
     const double terms =
         (offsets > 0 ? met + 2 : products) + (bias_size > 0 ? 1 : 0) + (start_size > 0 ? 1 : 0);
     const double offset_grain =
         smaller(a.grain, a_doubt.offset_grain) * smaller(b.grain[j], b_doubt.offset_grain);
-    grain = offsets > 0 ? smaller(grain, offset_grain) : grain;
+    grain = smaller(grain, offsets > 0 ? offset_grain : infinity);
     grain = smaller(grain, smaller(grain_of(bias_size), grain_of(start_size)));
 
     const bool is_exact = rule.is_exact(magnitude + extra, grain) & (cut == 0);

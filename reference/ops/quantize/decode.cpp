@@ -15,8 +15,13 @@ namespace {
 // The largest of values that are not negative. As integers, they reduce in vectors.
 double largest_of(const double* values, int64_t count) {
   int64_t most = 0;
-  run_widest([&] {
-    for (int64_t i = 0; i < count; ++i) most = std::max(most, std::bit_cast<int64_t>(values[i]));
+  run_widest([=, &most] {
+    int64_t so_far = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const auto bits = std::bit_cast<int64_t>(values[i]);
+      so_far = bits > so_far ? bits : so_far;
+    }
+    most = so_far;
   });
   return std::bit_cast<double>(most);
 }

@@ -18,18 +18,26 @@ struct Operands {
   double zero_point;
 };
 
+constexpr StripOf<double> zeros{};
+constexpr StripOf<double> ones = [] {
+  StripOf<double> strip{};
+  strip.fill(1);
+  return strip;
+}();
+
 template <class Rule>
 PointwiseOp::Formula formula_from(const Node& node, Rule rule) {
   const bool has_scale = node.input("scale").has_value();
   const bool has_zero_point = node.input("zero_point").has_value();
   return [=](std::span<const Estimates> in, int64_t count, EstimateStrip& out) {
-    simd_for(count, [=, x = in[0], s = in[has_scale ? 1 : 0], z = in.back(), &out](int64_t i) {
-      const Operands all{x.value[i], x.bound[i], s.value[i], s.bound[i], z.value[i]};
-      const auto [value, bound] =
-          rule(Operands{all.x, all.x_bound, has_scale ? all.scale : 1,
-                        has_scale ? all.scale_bound : 0, has_zero_point ? all.zero_point : 0});
+    const Estimates scale = has_scale ? in[1] : Estimates{ones.data(), zeros.data()};
+    const double* zero_point = has_zero_point ? in.back().value : zeros.data();
+    simd_for(count, [=, x = in[0], &out](int64_t i) {
+      const Operands all{x.value[i], x.bound[i], scale.value[i], scale.bound[i], zero_point[i]};
+      const auto [value, bound] = rule(all);
+      const double of_special = all.scale_bound > 0 ? infinity : 0;
       out.value[i] = value;
-      out.bound[i] = is_finite(value) ? bound : all.scale_bound > 0 && has_scale ? infinity : 0;
+      out.bound[i] = is_finite(value) ? bound : of_special;
     });
   };
 }
@@ -38,13 +46,18 @@ PointwiseOp::Formula formula_from(const Node& node, Rule rule) {
 class Affine : public PointwiseOp {
  public:
   explicit Affine(std::string_view name)
-      : PointwiseOp({.name = name,
-                     .inputs = {"src", "scale?", "zero_point?"},
-                     .outputs = {"dst"},
-                     .attrs = {{"host_scale", AttrSpec::Type::flag, "false"},
-                               {"host_zero_point", AttrSpec::Type::flag, "false"}},
- .fills = {{"in-range", "values that span the range of a narrow dst, and scales with a full mantissa"},
- {"halfway", "scales that are powers of two, and results midway between two of dst's values"}}}) {}
+      : PointwiseOp(
+            {.name = name,
+             .inputs = {"src", "scale?", "zero_point?"},
+             .outputs = {"dst"},
+             .attrs = {{"host_scale", AttrSpec::Type::flag, "false"},
+                       {"host_zero_point", AttrSpec::Type::flag, "false"}},
+             .fills = {
+                 {"in-range",
+                  "values that span the range of a narrow dst, and scales with a full mantissa"},
+                 {"halfway",
+                  "scales that are powers of two, and results midway between two of dst's "
+                  "values"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Dims& dims = graph.input(node, "src").dims;
@@ -71,14 +84,18 @@ class Affine : public PointwiseOp {
     return axis;
   }
 
-  std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override { return conversion_fills(graph, node); }
+  std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
+    return conversion_fills(graph, node);
+  }
 };
 
 class Dequantize : public Affine {
  public:
   Dequantize() : Affine("dequantize") {}
   bool decodes() const override { return true; }
-  Doubt decode(const Context& context, const Node& node) const override { return decode_operand(context, node); }
+  Doubt decode(const Context& context, const Node& node) const override {
+    return decode_operand(context, node);
+  }
   double plan_fill(const FillPlan& plan) const override { return plan_dequantize_fill(plan); }
 
   // With a zero point, x * s - z * s is as good a formula, and rounds both products.
@@ -86,15 +103,15 @@ class Dequantize : public Affine {
     return formula_from(node, [](Operands in) {
       const double centred = in.x - in.zero_point;
       const double subtracted = (f32_rounding(in.x) + f32_rounding(centred)) * std::abs(in.scale);
-      const double distributed = in.zero_point == 0 ? 0
-                                                    : f32_rounding(in.x * in.scale) +
-                                                          f32_rounding(in.zero_point * in.scale);
+      const double products =
+          f32_rounding(in.x * in.scale) + f32_rounding(in.zero_point * in.scale);
+      // An uncertain x is held in f32 already, but all that it becomes may round.
+      const double any =
+          2 * f32_unit * std::abs(in.scale) * (std::abs(in.x) + std::abs(in.zero_point));
+      const double shifted = in.x_bound == 0 ? subtracted + products : any;
+      const double converted = in.x_bound == 0 ? subtracted / 2 : 0;
+      const double own = in.zero_point != 0 ? shifted : converted;
       const double carried = in.x_bound * std::abs(in.scale) + in.scale_bound * std::abs(centred);
-      // An uncertain x is held in f32 already, but what it becomes may round.
-      const double own = in.x_bound == 0      ? subtracted + distributed
-                         : in.zero_point == 0 ? 0
-                                              : 2 * f32_unit * std::abs(in.scale) *
-                                                    (std::abs(in.x) + std::abs(in.zero_point));
       return std::pair(centred * in.scale, carried + own);
     });
   }
