@@ -215,7 +215,7 @@ class Reader {
     input.stored_in = id_of(stored_in->string());
     const Tensor& output = graph.tensors[*input.stored_in];
     if (output.kind != TensorKind::output || output.dims != input.dims ||
-        output.layout != input.layout || info(output.dtype).bytes != info(input.dtype).bytes) {
+        output.layout != input.layout || info(output.dtype).bits != info(input.dtype).bits) {
       throw InputError(
           "\"stored_in\": expected an output with this input's shape, layout and element size, "
           "got '{}'",

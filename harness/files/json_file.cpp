@@ -110,6 +110,9 @@ std::string read_text(const std::string& path) {
     throw InputError("{}: a JSON file has at most {} MiB", path, max_json_bytes >> 20);
   }
   if (!file.eof()) throw InputError("{}: cannot be read: {}", path, std::strerror(errno));
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw InputError("{}:1: expected UTF-8, got UTF-16", path);
+  }
   return text;
 }
 

@@ -66,7 +66,8 @@ struct Runner::State {
   }
 
   // Named for the case, so that a rerun overwrites its own files and no other's.
-  std::filesystem::path folder_in(const std::filesystem::path& directory, const Case& test) const {
+  std::filesystem::path folder_in(const std::filesystem::path& directory, std::string_view purpose,
+                                  const Case& test) const {
     if (directory.empty()) return {};
     Random hash =
         Random{test.seed}.fork(spec.text()).fork(test.fill.text()).fork(to_string(test.contract));
@@ -78,6 +79,8 @@ struct Runner::State {
         hash = hash.fork(block.axis).fork(block.extent);
       if (tensor.stored_in) hash = hash.fork(*tensor.stored_in);
     }
+    // A dump and a blamed part may share a directory.
+    hash = hash.fork(purpose);
     for (const Requirement& requirement : test.required) hash = hash.fork(requirement.text());
     return directory / fmt::format("{:012x}", hash.key >> 16);
   }
@@ -90,8 +93,8 @@ struct Runner::State {
   Result run_graph(const Case& test) {
     return run_trial(test, prepared(test.graph),
                      {[this]() -> Plugin& { return with_other_threads(); },
-                      folder_in(test.by_node ? options.repro_directory : "", test),
-                      folder_in(options.dump.directory, test), options.dump.format,
+                      folder_in(test.by_node ? options.repro_directory : "", "", test),
+                      folder_in(options.dump.directory, "dump", test), options.dump.format,
                       options.before_diagnosis, options.least_rounds});
   }
 

@@ -30,6 +30,9 @@ std::string save_case(const std::filesystem::path& folder, TensorFormat format, 
 
 void dump_case(const std::filesystem::path& folder, TensorFormat format, Graph graph,
                const Terms& terms, const Values& run) {
+  // An earlier dump's outputs must not pass for this one's.
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
   if (const auto outputs = named_views(graph, TensorKind::output, run); !outputs.empty()) {
     save_tensors(folder / "outputs", format, outputs);
   }

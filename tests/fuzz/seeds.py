@@ -56,8 +56,18 @@ def tensor(ulpgate: Path, scratch: Path) -> Iterator[bytes]:
             yield b"s32 2x4 \n" + foreign.replace(b"F32", b"U32")
 
 
+def results(ulpgate: Path, scratch: Path) -> Iterator[bytes]:
+    faulty = "--backend=model:acc=bf16 --batch=inputs/smoke --graph --case=attention_small.json"
+    run(ulpgate, scratch, f"--json=all.jsonl {faulty} --reduce --sweep=K=2..4 2xK:2x1")
+    lines = (scratch / "all.jsonl").read_bytes().splitlines(keepends=True)
+    yield from lines[::5] + lines[-20:]
+    run(ulpgate, scratch, "accept --known-failures=known --reason=simulated all.jsonl")
+    for known in [scratch / "known", *ROOT.glob("inputs/known/*")]:
+        yield known.read_bytes()[:2000].rpartition(b"\n")[0]
+
+
 def main(ulpgate: Path, corpora: Path) -> None:
-    for target in (arguments, graph, tensor):
+    for target in (arguments, graph, tensor, results):
         folder = corpora / target.__name__
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:

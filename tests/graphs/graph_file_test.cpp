@@ -2,7 +2,9 @@
 
 #include <filesystem>
 
+#include "harness/files/json_file.hpp"
 #include "reference/graph_builder.hpp"
+#include "reference/op.hpp"
 #include "tests/graphs/build_graph.hpp"
 
 namespace ulpgate::test {
@@ -57,6 +59,9 @@ TEST(GraphFile, IgnoresHowAnEditorSavedIt) {
   saved = replaced(saved, "[2, 8]},", "[2.0, 8]}, // A comment");
   saved = join(split(join(split(saved, '\n'), "\r\n"), ' '), "\t");
   EXPECT_EQ(build_graph(saved), build_graph(layer));
+  EXPECT_EQ(build_graph(replaced(layer, "more", "café")),
+            build_graph(replaced(layer, "more", "caf\\u00e9")));
+  EXPECT_THAT(refusal_of(std::string("\xff\xfe{\0", 4)), HasSubstr("expected UTF-8, got UTF-16"));
 }
 
 TEST(GraphFile, ErrorsNameTheLineTheNodeAndWhatWasExpected) {
@@ -87,6 +92,8 @@ TEST(GraphFile, ErrorsNameTheLineTheNodeAndWhatWasExpected) {
 
 TEST(GraphFile, RefusesWhatIsPastItsLimits) {
   EXPECT_THAT(refusal_of(std::string(100'000, '[')), HasSubstr("nest at most 16 deep"));
+  EXPECT_THAT(refusal_of(replaced(layer, "8x3", "1x1x1x1x1x1x1x1x1x1x1x8x3")),
+              HasSubstr("1 to 12 dim"));
   std::string nodes = R"("ops": [)";
   for (size_t i = 0; i < max_nodes; ++i) nodes += "0,";
   EXPECT_THAT(refusal_of(replaced(layer, R"("ops": [)", nodes)), HasSubstr("1 to 100000 ops"));
@@ -119,6 +126,18 @@ TEST(GraphFile, LoadsBackWhatItSaved) {
   save_graph_file(folder.path("g.json"), graph);
   EXPECT_EQ(load_graph_file(folder.path("g.json")), graph);
   EXPECT_THAT(read_file(folder.path("g.json")), HasSubstr(R"("file": "data/x.npy")"));
+}
+
+TEST(GraphFile, TheSchemaListsEveryOpAndType) {
+  const Json schema = read_json_file(source_path("docs/graph.schema.json"));
+  const auto listed = [](const Json& entry) { return split(entry.at("enum").plain_text(), ','); };
+  std::vector<std::string> ops;
+  for (const Op* op : all_ops()) ops.emplace_back(op->signature().name);
+  EXPECT_THAT(listed(schema.at("$defs").at("op").at("properties").at("op")),
+              testing::UnorderedElementsAreArray(ops));
+  std::vector<std::string> types;
+  for (const DType dtype : kernel_dtypes()) types.emplace_back(to_string(dtype));
+  EXPECT_EQ(listed(schema.at("$defs").at("type")), types);
 }
 
 TEST(GraphFile, LoadsBackEveryShippedCase) {
