@@ -23,6 +23,7 @@ ulpgate_library(core fmt::fmt hwy::hwy OpenMP::OpenMP_CXX)
 ulpgate_library(reference ulpgate_core)
 ulpgate_library(harness ulpgate_reference nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 ulpgate_library(drivers ulpgate_harness CLI11::CLI11)
+include(cmake/page.cmake)
 
 add_executable(ulpgate drivers/cli/main.cpp)
 target_link_libraries(ulpgate PRIVATE ulpgate_drivers)

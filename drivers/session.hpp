@@ -17,7 +17,7 @@ class Session {
   Session(WorkerOptions options, int jobs, std::function<void()> tick);
 
   // Throws InputError if the backend does not open.
-  void open(const std::string& backend) { supervisor_.open(backend); }
+  const BackendInfo& open(const std::string& backend) { return supervisor_.open(backend); }
   void submit(const PlannedCase& planned, Receiver receive);
   // Waits for every result.
   void drain() { supervisor_.drain(); }

@@ -114,6 +114,7 @@ struct Result {
 
   std::string shrunk_repro;  // The simplest case found that fails for the same cause
   std::string dumped;        // The folder that holds the case's tensors
+  std::string dumped_repro;  // The arguments that run the case from that folder
 
   SweepPoint sweep;
   RunPlace run;

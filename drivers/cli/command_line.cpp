@@ -18,6 +18,16 @@ CLI::Validator in_seconds() {
 void declare_options(CLI::App& app, CommandLine& line) {
   app.set_help_flag();
   app.add_option("--json", line.json_path, "Writes the results as JSON Lines")->option_text("FILE");
+  app.add_option("--junit", line.junit_path, "Writes them as JUnit XML")->option_text("FILE");
+  app.add_option("--markdown", line.markdown_path, "Writes a summary for a pull request")
+      ->option_text("FILE");
+  app.add_option("--html", line.html_path, "Writes a page that works offline")->option_text("FILE");
+  app.add_option("--known-failures", line.known_failures_path,
+                 "Expects the failures and skips in this file, and no others")
+      ->option_text("FILE");
+  app.add_option("--shard", line.shard, "Runs part I of N, from 1; auto asks MPI or Slurm")
+      ->option_text("I/N|auto");
+  app.add_flag("--resume", line.resumes, "Continues the run whose results are in --json's file");
   app.add_option("--jobs", line.jobs, "Cases that run at once, sharing the cores (default: 1)")
       ->check(CLI::Range(1, 256))
       ->option_text("N");
@@ -87,6 +97,9 @@ CommandLine CommandLine::parse(std::span<const std::string> words) {
     throw InputError("{}", error.what());
   }
   line.has_timeout = app.count("--timeout") > 0;
+  for (std::string& name : split(all_gate_options, ' ')) {
+    if (app.count(name) > 0) line.gate_options.push_back(std::move(name));
+  }
   move_trailing_options_to_front(line.arguments);
   return line;
 }
@@ -105,6 +118,13 @@ WorkerOptions CommandLine::worker_options() const {
           .repro_directory = repro_directory,
           .timeout = std::chrono::duration<double>(timeout_seconds),
           .dump = dump};
+}
+
+ReportOptions CommandLine::report_options(std::vector<std::string> inputs) const {
+  ReportOptions options{json_path, junit_path, markdown_path, html_path};
+  if (!known_failures_path.empty()) inputs.push_back(known_failures_path);
+  options.check_paths(std::move(inputs));
+  return options;
 }
 
 double parse_seconds(std::string_view option, std::string text) {

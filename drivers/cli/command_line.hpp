@@ -4,13 +4,25 @@
 #include <string>
 #include <vector>
 
+#include "harness/report/reports.hpp"
 #include "harness/supervise/protocol.hpp"
 
 namespace ulpgate {
 
+// The options of a run that a subcommand refuses unless it says that it takes them.
+constexpr std::string_view all_gate_options =
+    "--junit --markdown --html --known-failures --shard --resume";
+
 // The options that hold for a whole run, wherever they stand, and the other arguments.
 struct CommandLine {
   std::string json_path;
+  std::string junit_path;
+  std::string markdown_path;
+  std::string html_path;
+  std::string known_failures_path;
+  std::string shard;
+  bool resumes = false;
+  std::vector<std::string> gate_options;  // Those of all_gate_options that were given
   std::string repro_directory = "ulpgate-repro";
   DumpOptions dump;
   int jobs = 1;
@@ -28,6 +40,8 @@ struct CommandLine {
   static std::string help();
 
   WorkerOptions worker_options() const;
+  // Throws InputError if a report would overwrite one of `inputs`, or another file of this line.
+  ReportOptions report_options(std::vector<std::string> inputs = {}) const;
 };
 
 // "90", "500ms" or "2m". Throws InputError, naming `option`.

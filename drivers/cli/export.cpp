@@ -158,7 +158,7 @@ Subcommand judge_command() {
       "ulpgate judge FOLDER [OPTION...]\n\n"
       "Takes the options, and gives the results, reports and exit status, of an ordinary run.\n"
       "A missing or misshapen output fails. A run's skipped.txt skips it, for the reason given.\n",
-      judge_outputs};
+      judge_outputs, all_gate_options};
 }
 
 }  // namespace ulpgate

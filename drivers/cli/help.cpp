@@ -65,8 +65,9 @@ std::string general_help() {
   text += CommandLine::help() + "\nExamples:\n  ulpgate --batch=inputs/smoke\n";
   for (const Driver* driver : all_drivers()) text += example_line(*driver, driver->examples.at(0));
   return text +
-         "\nExit status: 0 all well; 1 a case failed or was mistrusted; 2 bad usage or input;\n"
-         "3 nothing was checked.\n";
+         "\nExit status: 0 all well; 1 a case failed, was mistrusted or was not as the known "
+         "failures say;\n"
+         "2 bad usage or input; 3 nothing was checked.\n";
 }
 
 }  // namespace

@@ -53,12 +53,18 @@ WorkerOptions worker_options(const CommandLine& line) {
   return options;
 }
 
+ReportOptions report_options(const CommandLine& line) {
+  ReportOptions options = line.report_options();
+  options.shows_results = false;
+  return options;
+}
+
 class Hunt {
  public:
   Hunt(const CommandLine& line, HuntOptions options)
       : options_(std::move(options)),
         queue_length_(queued_problems_per_job * line.jobs),
-        reports_({.json_path = line.json_path, .shows_results = false}),
+        reports_(report_options(line)),
         session_(worker_options(line), line.jobs, [this] { reports_.tick(); }),
         shrinker_(worker_options(line), [this] { reports_.tick(); }) {}
 
@@ -70,7 +76,7 @@ class Hunt {
       conclude();
       throw;
     } catch (const InputError&) {
-      reports_.flush();
+      reports_.abandon();
       throw;
     }
     return conclude();
@@ -191,7 +197,7 @@ Examples:
   ulpgate hunt --time=5m --backend=onednn:isa=avx2
   ulpgate hunt --count=500 --seed=7 --matmul --dt=bf16 --softmax
 )",
-          hunt};
+          hunt, "--junit --markdown --html"};
 }
 
 }  // namespace ulpgate

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "core/error.hpp"
 #include "drivers/cli/help.hpp"
 #include "drivers/cli/list_backends.hpp"
 #include "drivers/cli/run.hpp"
@@ -23,8 +24,13 @@ ExitStatus show(const std::string& text) {
 
 ExitStatus obey(CommandLine line) {
   if (const Subcommand* subcommand = take_subcommand(line.arguments)) {
-    if (!line.shows_help) return subcommand->run(line);
-    return show(fmt::format("{}.\n\n{}", subcommand->summary, subcommand->help));
+    if (line.shows_help)
+      return show(fmt::format("{}.\n\n{}", subcommand->summary, subcommand->help));
+    for (const std::string& option : line.gate_options) {
+      if (subcommand->gate_options.find(option) != std::string_view::npos) continue;
+      throw InputError("{} does not take {}", subcommand->name, option);
+    }
+    return subcommand->run(line);
   }
   if (line.shows_help) return show(help_text(line.arguments));
   if (line.shows_version) return show("ulpgate " ULPGATE_VERSION "\n");
@@ -41,6 +47,8 @@ ExitStatus obey(CommandLine line) {
 
 int main(int argc, char** argv) {
   using namespace ulpgate;
+  // A file that passes the limit on its size is an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const std::vector<std::string> words(argv + 1, argv + argc);
     return static_cast<int>(obey(CommandLine::parse(words)));

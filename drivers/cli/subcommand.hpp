@@ -17,6 +17,7 @@ struct Subcommand {
   std::string_view help;     // The page of ulpgate NAME --help, after the summary
   // `line` is without the name. Throws InputError, or Interrupt.
   ExitStatus (*run)(CommandLine line) = nullptr;
+  std::string_view gate_options;  // Those of all_gate_options that it takes
 };
 
 const std::vector<Subcommand>& all_subcommands();
@@ -29,5 +30,8 @@ std::optional<std::string> take_option(std::vector<std::string>& arguments, std:
 // The same for a whole number. Throws InputError for anything else, or one below `least`.
 std::optional<int64_t> take_number(std::vector<std::string>& arguments, std::string_view name,
                                    int64_t least);
+
+// Throws InputError for an option among `arguments`, which are to be the names of results files.
+void expect_only_files(const std::vector<std::string>& arguments, std::string_view command);
 
 }  // namespace ulpgate

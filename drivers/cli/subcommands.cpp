@@ -12,10 +12,15 @@ Subcommand selftest_command();
 Subcommand probe_command();
 Subcommand export_command();
 Subcommand judge_command();
+Subcommand accept_command();
+Subcommand diff_command();
+Subcommand merge_command();
+Subcommand report_command();
 
 const std::vector<Subcommand>& all_subcommands() {
   static const std::vector<Subcommand> subcommands{
-      hunt_command(), selftest_command(), probe_command(), export_command(), judge_command(),
+      hunt_command(),   selftest_command(), probe_command(), export_command(), judge_command(),
+      accept_command(), diff_command(),     merge_command(), report_command(),
   };
   return subcommands;
 }
@@ -49,6 +54,16 @@ std::optional<int64_t> take_number(std::vector<std::string>& arguments, std::str
     throw InputError("expected {} or more, got {}", least, *text);
   } catch (const InputError& error) {
     throw InputError("--{}: {}", name, error.what());
+  }
+}
+
+void expect_only_files(const std::vector<std::string>& arguments, std::string_view command) {
+  if (arguments.empty()) {
+    throw InputError("no results file was given; see ulpgate {} --help", command);
+  }
+  for (const std::string& word : arguments) {
+    if (!word.starts_with("--")) continue;
+    throw InputError("{0} does not take '{1}'; see ulpgate {0} --help", command, word);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "harness/report/output.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -19,14 +20,22 @@ constexpr size_t flush_bytes = 1 << 16;
 
 }  // namespace
 
-Output::Output(const std::string& path)
+Output::Output(const std::string& path, int64_t kept_bytes)
     : name_("'" + path + "'"),
-      fd_(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+      fd_(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
   if (fd_ < 0) fail_to_write(name_);
+  struct stat file {};
+  if (fstat(fd_, &file) != 0 || !S_ISREG(file.st_mode)) return;
+  // A file system without locks fails in another way, and is written all the same.
+  if (struct flock whole{.l_type = F_WRLCK};
+      fcntl(fd_, F_SETLK, &whole) != 0 && (errno == EACCES || errno == EAGAIN)) {
+    throw std::system_error(EBUSY, std::generic_category(), "another run is writing " + name_);
+  }
+  if (ftruncate(fd_, kept_bytes) != 0) fail_to_write(name_);
 }
 
 Output::~Output() {
-  if (fd_ != STDOUT_FILENO) close(fd_);
+  if (fd_ >= 0 && fd_ != STDOUT_FILENO) ::close(fd_);
 }
 
 bool Output::is_terminal() const { return isatty(fd_) == 1; }
@@ -43,6 +52,22 @@ void Output::flush() {
     if (count < 0) fail_to_write(name_);
     done += count;
   }
+}
+
+void Output::close() {
+  flush();
+  if (::close(std::exchange(fd_, -1)) != 0) fail_to_write(name_);
+}
+
+bool is_being_written(const std::string& path) {
+  const int fd = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (fd < 0) return false;
+  struct flock whole {
+    .l_type = F_RDLCK
+  };
+  const bool is_locked = fcntl(fd, F_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+  ::close(fd);
+  return is_locked;
 }
 
 }  // namespace ulpgate

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -10,8 +11,9 @@ namespace ulpgate {
 class Output {
  public:
   Output() = default;
-  // This and the others throw std::system_error.
-  explicit Output(const std::string& path);
+  // This and the others throw std::system_error. The file keeps its first `kept_bytes`, and is
+  // locked until it is closed, so that two runs cannot write it at once.
+  explicit Output(const std::string& path, int64_t kept_bytes = 0);
   ~Output();
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
@@ -19,11 +21,16 @@ class Output {
   bool is_terminal() const;
   void write(std::string_view piece);
   void flush();
+  // Some file systems report a full disk only here.
+  void close();
 
  private:
   std::string name_ = "the standard output";
   int fd_ = 1;
   std::string unwritten_;
 };
+
+// Whether another process has the file open as an Output.
+bool is_being_written(const std::string& path);
 
 }  // namespace ulpgate

@@ -2,11 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <exception>
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
+#include "core/error.hpp"
 #include "harness/report/result_json.hpp"
 #include "harness/report/result_text.hpp"
+#include "harness/supervise/interrupt.hpp"
 
 namespace ulpgate {
 namespace {
@@ -18,46 +24,87 @@ std::string_view environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+class JsonLines final : public ReportFile {
+ public:
+  using ReportFile::ReportFile;
+  void add(size_t /*number*/, const Result& result) override { write(to_json(result) + "\n"); }
+};
+
 }  // namespace
+
+std::vector<std::string> ReportOptions::paths() const {
+  std::vector<std::string> all{json_path, junit_path, markdown_path, html_path};
+  std::erase(all, "");
+  return all;
+}
+
+void ReportOptions::check_paths(std::vector<std::string> inputs) const {
+  namespace fs = std::filesystem;
+  const auto resolved = [](const std::string& path) {
+    std::error_code error;
+    const fs::path found = fs::weakly_canonical(fs::absolute(path, error), error);
+    return error ? fs::path(path) : found;
+  };
+  for (const std::string& path : paths()) {
+    std::error_code error;
+    if (fs::is_other(path, error)) continue;
+    if (std::ranges::count(inputs, resolved(path), resolved) > 0) {
+      throw InputError("a report would overwrite '{}', which this command also uses", path);
+    }
+    inputs.push_back(path);
+  }
+}
 
 Reports::Reports(ReportOptions options)
     : options_(std::move(options)),
       on_terminal_(console_.is_terminal() && environment("TERM") != "dumb"),
       in_colour_(on_terminal_ && environment("NO_COLOR").empty()) {
-  if (!options_.json_path.empty()) json_.emplace(options_.json_path);
+  if (!options_.json_path.empty()) {
+    json_ = std::make_unique<JsonLines>(options_.json_path, options_.kept_json_bytes);
+  }
+  if (!options_.junit_path.empty()) views_.push_back(open_junit(options_.junit_path));
+  if (!options_.markdown_path.empty()) views_.push_back(open_markdown(options_.markdown_path));
+  if (!options_.html_path.empty()) views_.push_back(open_html(options_.html_path));
 }
 
-void Reports::add(const Result& result, const SweepPoint& point) {
-  if (options_.shows_results) show(options_.first_index + summary_.total(), result);
-  if (json_) json_->write(to_json(result) + "\n");
+void Reports::add(const Result& result) {
+  if (json_) json_->add(summary_.number_of(result), result);
+  tally(result, !options_.shows_only_red || is_red(result));
+}
+
+void Reports::add_resumed(const Result& result) { tally(result, is_red(result)); }
+
+void Reports::tally(const Result& result, bool is_shown) {
+  const size_t number = summary_.number_of(result);
+  if (options_.shows_results && is_shown) show(number, result);
+  for (const auto& view : views_) view->add(number, result);
   summary_.add(result);
   if (options_.compares_backends) comparison_.add(result);
-  sweeps_.add(point, result.status);
+  sweeps_.add(result.sweep, result.status);
 }
 
-void Reports::add_after(const Result& result, const std::function<void()>& work,
-                        const SweepPoint& point) {
+void Reports::add_after(const Result& result, const std::function<void()>& work) {
   try {
     work();
   } catch (...) {
-    add(result, point);
+    add(result);
     throw;
   }
-  add(result, point);
+  add(result);
 }
 
-void Reports::show(size_t index, const Result& result) {
-  print(result_text(index, result, in_colour_));
+void Reports::show(size_t number, const Result& result) {
+  print(result_text(number, result, in_colour_));
 }
 
-void Reports::add_listed(const std::string& repro) {
-  print(fmt::format("{}:LISTED __REPRO: {}\n", options_.first_index + summary_.total(), repro));
+void Reports::add_listed(size_t number, const std::string& repro) {
+  print(fmt::format("{}:LISTED __REPRO: {}\n", number, repro));
   summary_.add_listed();
 }
 
 void Reports::flush() {
-  console_.flush();
   if (json_) json_->flush();
+  console_.flush();
 }
 
 void Reports::tick() {
@@ -65,20 +112,58 @@ void Reports::tick() {
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(elapsed).count();
   if (on_terminal_ && seconds > 0) {
     const std::string of = options_.expected == 0 ? "" : fmt::format(" of {}", options_.expected);
-    print(fmt::format("{}{} done, {} failed, {} s", summary_.total(), of,
-                      summary_.count(Status::failed), seconds));
+    print(fmt::format("{}{} done, {} red, {} s", summary_.total(), of, summary_.red(), seconds));
     shows_progress_ = true;
   }
   flush();
 }
 
 ExitStatus Reports::finish() {
+  finish_files();
   if (options_.compares_backends) print(comparison_.text());
-  print(summary_.skips_text());
+  print(summary_.skips_text() + summary_.known_text());
   if (options_.shows_results) print(summary_.failures_text());
   print(sweeps_.text() + summary_.counts_text());
-  flush();
+  console_.flush();
   return summary_.exit_status();
+}
+
+ExitStatus Reports::finish_after(const std::function<void()>& produce) {
+  try {
+    produce();
+  } catch (const Interrupt&) {
+    finish();
+    throw;
+  } catch (const std::exception&) {
+    abandon();
+    throw;
+  }
+  return finish();
+}
+
+void Reports::abandon() {
+  summary_.add_error();
+  try {
+    finish_files();
+  } catch (const std::system_error&) {
+    // The first error is the one to tell.
+  }
+}
+
+void Reports::finish_files() {
+  summary_.add_missing(options_.expected - std::min(options_.expected, summary_.total()));
+  if (json_) views_.push_back(std::move(json_));
+  // One that cannot be written must not cost the others.
+  std::exception_ptr failure;
+  for (const auto& view : std::exchange(views_, {})) {
+    try {
+      view->finish(summary_);
+    } catch (const std::system_error&) {
+      failure = std::current_exception();
+    }
+  }
+  console_.flush();
+  if (failure) std::rethrow_exception(failure);
 }
 
 void Reports::print(std::string_view lines) {

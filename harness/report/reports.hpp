@@ -2,22 +2,33 @@
 
 #include <chrono>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "harness/report/comparison.hpp"
 #include "harness/report/output.hpp"
+#include "harness/report/report_file.hpp"
 #include "harness/report/summary.hpp"
 #include "harness/report/sweep_summary.hpp"
 
 namespace ulpgate {
 
 struct ReportOptions {
-  std::string json_path;  // Empty for none
+  // Each is empty for none.
+  std::string json_path;
+  std::string junit_path;
+  std::string markdown_path;
+  std::string html_path;
+  int64_t kept_json_bytes = 0;  // Of a run that is resumed
   bool compares_backends = false;
-  size_t first_index = 0;
-  size_t expected = 0;        // How many results will come; 0 if that is not known
-  bool shows_results = true;  // On the console
+  size_t expected = 0;          // How many results will come; 0 if that is not known
+  bool shows_results = true;    // On the console
+  bool shows_only_red = false;  // Of those
+
+  std::vector<std::string> paths() const;
+  // Throws InputError if a report would overwrite another, or one of `inputs`.
+  void check_paths(std::vector<std::string> inputs) const;
 };
 
 // Every view of a run's results. Each member throws std::system_error if a write fails.
@@ -25,23 +36,35 @@ class Reports {
  public:
   explicit Reports(ReportOptions options);
 
-  void add(const Result& result, const SweepPoint& point = {});
+  void add(const Result& result);
+  // The same for a result that the JSON file already holds.
+  void add_resumed(const Result& result);
   // Adds the result once `work` has added to it, and also if `work` throws.
-  void add_after(const Result& result, const std::function<void()>& work,
-                 const SweepPoint& point = {});
+  void add_after(const Result& result, const std::function<void()>& work);
   // These two only write to the console.
-  void show(size_t index, const Result& result);
+  void show(size_t number, const Result& result);
   void print(std::string_view lines);
-  void add_listed(const std::string& repro);
+  void add_listed(size_t number, const std::string& repro);
+  void add_note(std::string note) { summary_.add_note(std::move(note)); }
+  void allow_no_results() { summary_.allow_no_results(); }
   void flush();
   // Flushes, and on a terminal shows the progress.
   void tick();
+  // Ends every report. With fewer results than were expected, each says that the run is unfinished.
   ExitStatus finish();
+  // The same after an error, which the console leaves to its message.
+  void abandon();
+  // Calls `produce`, then finish(). The reports are also ended if it throws.
+  ExitStatus finish_after(const std::function<void()>& produce);
 
  private:
+  void tally(const Result& result, bool is_shown);
+  void finish_files();
+
   ReportOptions options_;
   Output console_;
-  std::optional<Output> json_;
+  std::unique_ptr<ReportFile> json_;
+  std::vector<std::unique_ptr<ReportFile>> views_;
   bool on_terminal_;
   bool in_colour_;
   bool shows_progress_ = false;

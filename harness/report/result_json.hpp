@@ -7,13 +7,13 @@
 
 namespace ulpgate {
 
-constexpr int result_format_version = 1;
+constexpr int64_t result_format_version = 1;
 
 // One line of --json, without its newline. Infinities and NaN, which JSON lacks, are the strings
 // "inf", "-inf" and "nan". Bytes that are not UTF-8 become U+FFFD.
 std::string to_json(const Result& result);
 
-// Throws InputError for anything but such a line.
-Result result_from_json(std::string_view line);
+// Throws InputError for anything but such a line. Fields that it does not know are passed over.
+Result result_from_json(std::string_view text);
 
 }  // namespace ulpgate

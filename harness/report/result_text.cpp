@@ -82,6 +82,9 @@ std::string node_table(const std::vector<NodeResult>& nodes) {
 
 std::string result_text(size_t index, const Result& result, bool in_colour) {
   std::string text = headline(index, result, in_colour);
+  if (!result.surprise.empty()) text += note("unexpected: " + result.surprise);
+  if (result.status == Status::skipped && result.surprise.empty()) return text;
+  if (!result.known_reason.empty()) text += note("listed because: " + result.known_reason);
   if (result.status == Status::skipped) return text;
   text += note(result.detail);
   for (const OutputResult& output : result.outputs) text += output_text(output);
@@ -90,6 +93,8 @@ std::string result_text(size_t index, const Result& result, bool in_colour) {
   if (!result.blamed.empty()) text += note("blamed: " + join(result.blamed, ", "));
   if (!result.blamed_repro.empty()) text += note("that part alone: " + result.blamed_repro);
   if (!result.shrunk_repro.empty()) text += note("shrunk: " + result.shrunk_repro);
+  if (!result.dumped.empty()) text += note("dumped: " + result.dumped);
+  if (!result.dumped_repro.empty()) text += note("from the dump: " + result.dumped_repro);
   if (result.op_by_op) text += note("ran op by op: the backend did not take the graph whole");
   if (result.simulated) text += note("a simulation: no real kernel ran");
   return text;

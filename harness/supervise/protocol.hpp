@@ -31,6 +31,7 @@ constexpr const char* own_error_cause = "ulpgate-error";
 struct Job {
   std::vector<std::string> words;
   bool fill_is_default = false;
+  float cost = 0;  // What estimated_cost() gives; it stays with the supervisor
 };
 
 struct WorkerOptions {
@@ -43,12 +44,15 @@ struct WorkerOptions {
   // If set, a job is no case, but words for this.
   Result (*inspect)(Plugin& plugin, std::span<const std::string> words) = nullptr;
   DumpOptions dump;
+  // A stretch outside the backend may take this, the time-out, and a time that grows with the cost.
+  std::chrono::duration<double> patience{10};
 };
 
 // Lies in shared memory, so that it can be read when the worker hangs or is dead.
 struct Activity {
   static constexpr Clock::time_point outside{};
   std::atomic<Clock::time_point> in_backend_since = outside;
+  std::atomic<Clock::time_point> left_backend_at;
   std::array<char, 256> guard_hit{};  // What describe_guard_hit() said
 };
 

@@ -94,6 +94,7 @@ void serve(const std::string& backend, const WorkerOptions& options, int socket,
 
   Channel channel(socket, true);
   const auto watcher = [&](bool inside) {
+    if (!inside) activity.left_backend_at = Clock::now();
     activity.in_backend_since = inside ? Clock::now() : Activity::outside;
   };
   const auto secure = [&](const Result& result) { channel.send({to_json(result), "provisional"}); };

@@ -32,8 +32,8 @@ Supervisor::Supervisor(WorkerOptions options, int jobs, std::function<void(const
   if (jobs > 1) options_.threads = std::max(1, omp_get_max_threads() / jobs);
 }
 
-void Supervisor::open(const std::string& backend) {
-  worker_for(lanes_.front(), backend).wait_until_open();
+const BackendInfo& Supervisor::open(const std::string& backend) {
+  return worker_for(lanes_.front(), backend).wait_until_open();
 }
 
 void Supervisor::run(Caption caption, Job job) {
@@ -108,7 +108,10 @@ void Supervisor::report_finished() {
     result->backend = std::move(caption.backend);
     result->repro = std::move(caption.repro);
     if (!result->blamed_case.empty()) {
-      result->blamed_repro = caption.repro_of_file(result->blamed_case);
+      result->blamed_repro = caption.repro_of_file(result->blamed_case, false);
+    }
+    if (!result->dumped.empty()) {
+      result->dumped_repro = caption.repro_of_file(result->dumped + "/case.json", true);
     }
     report_(*result);
   }

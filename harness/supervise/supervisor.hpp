@@ -16,8 +16,8 @@ namespace ulpgate {
 struct Caption {
   std::string backend;
   std::string repro;
-  // The repro of a graph file that holds a part of the case.
-  std::function<std::string(const std::string& path)> repro_of_file;
+  // The repro of a graph file that holds a part of the case, or all of it.
+  std::function<std::string(const std::string& path, bool is_whole)> repro_of_file;
 };
 
 // Hands cases to workers, and their results back in the order of the cases. Its own process loads
@@ -30,7 +30,7 @@ class Supervisor {
              std::function<void()> tick);
 
   // Starts the backend's worker. Throws InputError if the backend does not open.
-  void open(const std::string& backend);
+  const BackendInfo& open(const std::string& backend);
   // These two return once there is room for another case.
   void run(Caption caption, Job job);
   void skip(Caption caption, std::string reason);

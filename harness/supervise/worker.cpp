@@ -11,6 +11,8 @@ namespace {
 
 // A time-out meant for one kernel is too short for loading a framework.
 constexpr std::chrono::duration<double> least_time_to_open{300};
+// Hundreds of times what ulpgate's own work on an element takes.
+constexpr std::chrono::duration<double> time_per_cost{5e-6};
 
 }  // namespace
 
@@ -113,7 +115,14 @@ bool Worker::is_overdue() const {
   if (!is_open_) return now - process_->started() > std::max(options_.timeout, least_time_to_open);
   if (options_.case_timeout.count() > 0 && now - job_started_ > options_.case_timeout) return true;
   const Clock::time_point since = process_->activity().in_backend_since;
-  return since != Activity::outside && now - since > options_.timeout;
+  if (since != Activity::outside) return now - since > options_.timeout;
+  const Clock::time_point left = process_->activity().left_backend_at;
+  return now - std::max(job_started_, left) > time_allowed_outside();
+}
+
+std::chrono::duration<double> Worker::time_allowed_outside() const {
+  const double cost = jobs_.empty() ? 0 : jobs_.front().second.cost;
+  return options_.patience + options_.timeout + cost * time_per_cost;
 }
 
 Result Worker::failure(bool timed_out, const std::string& ending) const {
@@ -124,10 +133,11 @@ Result Worker::failure(bool timed_out, const std::string& ending) const {
   const Clock::time_point since = activity.in_backend_since;
   const bool is_outside = since == Activity::outside;
   if (timed_out && (is_outside || Clock::now() - since <= options_.timeout)) {
-    return failed(own_error_cause,
-                  fmt::format("the case did not end within {} s, though no call into the backend "
-                              "timed out; the backend may have corrupted ulpgate's memory",
-                              options_.case_timeout.count()));
+    return failed(
+        own_error_cause,
+        fmt::format("the case did not end within {:.0f} s, though no call into the backend "
+                    "timed out; the backend may have corrupted ulpgate's memory",
+                    std::chrono::duration<double>(Clock::now() - job_started_).count()));
   }
   if (timed_out) {
     return failed(timeout_cause, fmt::format("the backend did not return within {} s (--timeout)",

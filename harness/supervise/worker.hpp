@@ -40,6 +40,7 @@ class Worker {
   size_t take_answers(const Finished& finished);
   void answer(Result result, const Finished& finished);
   bool is_overdue() const;
+  std::chrono::duration<double> time_allowed_outside() const;
   Result failure(bool timed_out, const std::string& ending) const;
 
   std::string backend_;

@@ -1,0 +1,127 @@
+#include <optional>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "drivers/cli/subcommand.hpp"
+#include "drivers/gate/known_failures.hpp"
+#include "drivers/gate/run_diff.hpp"
+#include "drivers/gate/saved_runs.hpp"
+#include "harness/supervise/interrupt.hpp"
+
+// The commands that read results files and run nothing.
+namespace ulpgate {
+namespace {
+
+constexpr std::string_view report_options = "--junit --markdown --html --known-failures";
+
+using Visit = void (SavedRuns::*)(const std::function<void(Result&)>&) const;
+
+ExitStatus write_reports(const CommandLine& line, const SavedRuns& runs, Visit visit,
+                         const std::string& note = "") {
+  std::optional<KnownFailures> known;
+  if (!line.known_failures_path.empty()) {
+    known = KnownFailures::open(line.known_failures_path, runs.backends());
+  }
+  ReportOptions options = line.report_options(line.arguments);
+  options.compares_backends = runs.backends().size() > 1;
+  options.expected = runs.results() + runs.missing();
+  options.shows_only_red = true;
+  Interrupt::start_catching();
+  Reports reports(options);
+  return reports.finish_after([&] {
+    (runs.*visit)([&](Result& result) {
+      if (known) known->apply(result);
+      reports.add(result);
+    });
+    reports.add_note(note);
+    for (const std::string& sentence : runs.notes()) reports.add_note(sentence);
+    if (known && runs.is_whole()) reports.add_note(known->stale_note());
+  });
+}
+
+ExitStatus report(CommandLine line) {
+  expect_only_files(line.arguments, "report");
+  return write_reports(line, SavedRuns(line.arguments), &SavedRuns::visit_in_turn);
+}
+
+ExitStatus merge(CommandLine line) {
+  expect_only_files(line.arguments, "merge");
+  const SavedRuns runs(line.arguments);
+  runs.check_shards();
+  return write_reports(
+      line, runs, &SavedRuns::visit_merged,
+      runs.has_places() ? "" : "These files name no run, so missing results would not show.");
+}
+
+double take_factor(Words& arguments) {
+  const std::string text = take_option(arguments, "factor").value_or("2");
+  try {
+    if (const double factor = parse_real(text); factor >= 1) return factor;
+    throw InputError("expected 1 or more, got {}", text);
+  } catch (const InputError& error) {
+    throw InputError("--factor: {}", error.what());
+  }
+}
+
+ExitStatus diff(CommandLine line) {
+  const double factor = take_factor(line.arguments);
+  expect_only_files(line.arguments, "diff");
+  if (line.arguments.size() != 2) throw InputError("expected ulpgate diff OLD NEW");
+  if (!line.json_path.empty()) throw InputError("diff does not take --json");
+  const std::string markdown_path = line.report_options(line.arguments).markdown_path;
+  const RunDiff changes(line.arguments[0], line.arguments[1], factor);
+  if (!markdown_path.empty()) {
+    Output file(markdown_path);
+    file.write(changes.markdown());
+    file.close();
+  }
+  Output console;
+  console.write(changes.text());
+  console.flush();
+  return changes.exit_status();
+}
+
+}  // namespace
+
+Subcommand report_command() {
+  return {"report", "Writes reports from saved results",
+          R"(Usage: ulpgate report [OPTIONS] RESULTS...
+
+RESULTS are files that --json wrote, of any runs and backends. --html, --junit, --markdown, --json
+and --known-failures work as in ulpgate --help, and the exit status is that of a run.
+
+Example:
+  ulpgate report --html=report.html onednn.jsonl torch.jsonl
+)",
+          report, report_options};
+}
+
+Subcommand merge_command() {
+  return {"merge", "Joins the shards of a run",
+          R"(Usage: ulpgate merge [OPTIONS] RESULTS...
+
+RESULTS are the files that the shards' --json wrote. A shard that is missing, doubled, unfinished or
+from another run is an error. Otherwise the reports and the exit status are those of a single run.
+--json, --html, --junit, --markdown and --known-failures work as in ulpgate --help.
+
+Example:
+  mpirun -n 4 ulpgate --batch=ci --shard=auto --json=results.jsonl
+  ulpgate merge --json=results.jsonl results.*-of-4.jsonl
+)",
+          merge, report_options};
+}
+
+Subcommand diff_command() {
+  return {"diff", "Compares two results files",
+          R"(Usage: ulpgate diff [OPTIONS] OLD NEW
+
+The exit status is 1 for a new failure, another cause, a new skip, a loss of accuracy or an
+unfinished NEW, and 3 if the files have no case in common.
+
+  --factor=X                      How far the largest error of a pass may grow (default: 2)
+  --markdown=FILE                 Writes the changes for a pull request
+)",
+          diff, "--markdown"};
+}
+
+}  // namespace ulpgate

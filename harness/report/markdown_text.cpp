@@ -1,0 +1,42 @@
+#include "harness/report/markdown_text.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/report/json_text.hpp"
+#include "harness/report/table.hpp"
+
+namespace ulpgate::markdown {
+namespace {
+
+constexpr size_t max_text_bytes = 240;
+constexpr size_t max_block_bytes = 3000;
+
+std::string cut(std::string_view raw, size_t bytes) {
+  if (raw.size() <= bytes) return valid_utf8(raw);
+  while (bytes > 0 && (raw[bytes] & 0xC0) == 0x80) --bytes;
+  return valid_utf8(raw.substr(0, bytes)) + "\u2026";
+}
+
+}  // namespace
+
+std::string title(bool is_green, std::string_view words) {
+  return fmt::format("## {} {}\n\n", is_green ? "\u2705" : "\u274C", words);
+}
+
+std::string text(std::string_view raw) {
+  std::string escaped;
+  for (const char c : cut(one_line(raw), max_text_bytes)) {
+    if (std::string_view(R"(\`*_[]<>&|~#$)").find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
+
+std::string block(std::string_view raw) {
+  const std::string lines = cut(raw, max_block_bytes);
+  std::string fence = "```";
+  while (lines.find(fence) != std::string::npos) fence += fence;
+  return fmt::format("{0}text\n{1}{2}{0}\n", fence, lines, lines.ends_with('\n') ? "" : "\n");
+}
+
+}  // namespace ulpgate::markdown

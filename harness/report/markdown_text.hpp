@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Users' text in Markdown, where it must stay text. Each cuts a long one short, since a comment on
+// a pull request has a limited size.
+namespace ulpgate::markdown {
+
+// A heading with a green or red mark, and a blank line. `words` are our own.
+std::string title(bool is_green, std::string_view words);
+// One line of prose.
+std::string text(std::string_view raw);
+// Lines in a fixed font, as a block.
+std::string block(std::string_view raw);
+
+}  // namespace ulpgate::markdown
