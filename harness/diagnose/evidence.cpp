@@ -1,6 +1,7 @@
 #include "harness/diagnose/evidence.hpp"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -18,9 +19,10 @@ class Lottery {
 
   void offer(const Sample& sample) {
     const uint32_t ticket = Random{0}.bits(static_cast<uint32_t>(sample.index));
-    if (kept_.size() == size_ && ticket >= kept_.rbegin()->first) return;
+    if (ticket > bar_) return;
     kept_.emplace(ticket, sample);
     if (kept_.size() > size_) kept_.erase(std::prev(kept_.end()));
+    if (kept_.size() == size_) bar_ = kept_.rbegin()->first;
   }
 
   std::vector<Sample> samples() const {
@@ -31,6 +33,7 @@ class Lottery {
 
  private:
   size_t size_;
+  uint32_t bar_ = UINT32_MAX;  // No higher ticket can win
   std::map<uint32_t, Sample> kept_;
 };
 
@@ -40,8 +43,7 @@ class Sampler : public Sink {
       : output_(std::move(output)),
         got_(std::move(got)),
         exactly_(exactly),
-        wrong_(samples),
-        right_(samples) {}
+        lotteries_{Lottery(samples), Lottery(samples)} {}
 
   void open(const Dims& order) override {
     order_ = order;
@@ -53,22 +55,32 @@ class Sampler : public Sink {
   void take(int64_t first, int64_t count, Estimates estimates) override {
     StripOf<double> got;
     walk_.read(first, count, got.data());
+    static constexpr StripOf<double> zeros{};
+    if (exactly_) estimates.bound = zeros.data();
+    StripOf<int64_t> is_right;
+    output_.rule.accept_each(estimates, got.data(), count, is_right);
     const std::scoped_lock lock(mutex_);
     for (int64_t i = 0; i < count; ++i) {
-      const Sample sample{first + i, got[i], estimates.value[i], exactly_ ? 0 : estimates.bound[i]};
-      if (sample.bound == infinity) continue;
-      const bool is_near = sample.got != 0 && std::abs(sample.got - sample.want) <= sample.bound;
-      if (is_near || output_.rule.accepts(sample.want, sample.bound, sample.got)) {
-        right_.offer(sample);
-      } else {
-        note_wrong(sample);
-      }
+      if (estimates.bound[i] == infinity) continue;
+      lotteries_[is_right[i]].offer({first + i, got[i], estimates.value[i], estimates.bound[i]});
+    }
+    output_.wrong_count += std::count(is_right.begin(), is_right.begin() + count, 0);
+    // Within a row of the walk, the first and the last wrong element span the others.
+    const int64_t row = got_.dims[order_.back()];
+    for (int64_t begin = 0, end = 0; begin < count; begin = end) {
+      end = std::min(count, begin + row - (first + begin) % row);
+      int64_t last = end - 1;
+      while (begin <= last && is_right[begin] != 0) ++begin;
+      while (begin <= last && is_right[last] != 0) --last;
+      if (begin > last) continue;
+      widen_box(first + begin);
+      widen_box(first + last);
     }
   }
 
   OutputEvidence finish() {
-    output_.wrong = in_row_major(wrong_.samples());
-    output_.right = in_row_major(right_.samples());
+    output_.wrong = in_row_major(lotteries_[0].samples());
+    output_.right = in_row_major(lotteries_[1].samples());
     return output_;
   }
 
@@ -82,10 +94,8 @@ class Sampler : public Sink {
     }
   }
 
-  void note_wrong(const Sample& sample) {
-    ++output_.wrong_count;
-    wrong_.offer(sample);
-    locate(sample.index, [&](int64_t axis, int64_t at) {
+  void widen_box(int64_t index) {
+    locate(index, [&](int64_t axis, int64_t at) {
       output_.low[axis] = std::min(output_.low[axis], at);
       output_.high[axis] = std::max(output_.high[axis], at);
     });
@@ -103,7 +113,7 @@ class Sampler : public Sink {
   OutputEvidence output_;
   View got_;
   bool exactly_;
-  Lottery wrong_, right_;
+  std::array<Lottery, 2> lotteries_;  // Of the wrong elements, and of the right
   Dims order_;
   View walk_;
   std::mutex mutex_;

@@ -21,20 +21,21 @@ Suspect::Suspect(Program& kernel, Terms held_to, Values run,
       rig(ends_with_head() ? op_of(node).sum_rig(graph, node) : std::nullopt) {}
 
 bool Suspect::fits(const Values& other) const {
-  return first_wrong(judge_directly(graph, terms.contract, terms.fill, other)) == nullptr;
+  return fits_directly(graph, terms.contract, terms.fill, other);
 }
 
 bool Suspect::fits(const Contract& other) const {
   // A fill's name earns a tighter limit only where its sums are exact, as they were made to be
   // under the stated contract.
-  return first_wrong(judge_directly(graph, other, "", values)) == nullptr;
+  return fits_directly(graph, other, "", values);
 }
 
 bool Suspect::fits_closely(const Graph& other, const Values& its_values) const {
+  if (!fits_directly(other, terms.contract, terms.fill, its_values)) return false;
   const auto outputs = judge_directly(other, terms.contract, terms.fill, its_values);
   int64_t constrained = 0;
   for (const OutputResult& output : outputs) constrained += output.constrained;
-  return first_wrong(outputs) == nullptr && 8 * constrained >= evidence.wrong_count();
+  return 8 * constrained >= evidence.wrong_count();
 }
 
 int64_t Suspect::fresh_draws() const {

@@ -52,6 +52,19 @@ std::vector<Doubt> present_operands(Context context, size_t head, Values& values
   return doubts;
 }
 
+std::map<TensorId, Tally> tallies_of(const Graph& graph, const Contract& contract,
+                                     const Values& values) {
+  const Node& head = graph.nodes[head_of(graph)];
+  std::map<TensorId, Tally> tallies;
+  for (const TensorId id : graph.of_kind(TensorKind::output)) {
+    const bool every_bit = id == head.dst() && op_of(head).is_exact(graph, head);
+    const Tensor& tensor = graph.tensors[id];
+    tallies.try_emplace(id, tensor, values[id]->view(),
+                        StoreRule(contract, tensor.dtype, every_bit));
+  }
+  return tallies;
+}
+
 }  // namespace
 
 size_t head_of(const Graph& graph) {
@@ -117,14 +130,7 @@ void evaluate_directly(const Graph& graph, const Contract& contract, std::string
 
 std::vector<OutputResult> judge_directly(const Graph& graph, const Contract& contract,
                                          std::string_view fill, Values values) {
-  const Node& head = graph.nodes[head_of(graph)];
-  std::map<TensorId, Tally> tallies;
-  for (const TensorId id : graph.of_kind(TensorKind::output)) {
-    const bool every_bit = id == head.dst() && op_of(head).is_exact(graph, head);
-    const Tensor& tensor = graph.tensors[id];
-    tallies.try_emplace(id, tensor, values[id]->view(),
-                        StoreRule(contract, tensor.dtype, every_bit));
-  }
+  std::map<TensorId, Tally> tallies = tallies_of(graph, contract, values);
   evaluate_directly(graph, contract, fill, values, [&](TensorId id) { return &tallies.at(id); });
 
   // The graph's last result is the one that people look for first.
@@ -134,6 +140,14 @@ std::vector<OutputResult> judge_directly(const Graph& graph, const Contract& con
                    tally.result());
   }
   return results;
+}
+
+bool fits_directly(const Graph& graph, const Contract& contract, std::string_view fill,
+                   Values values) {
+  std::map<TensorId, Tally> tallies = tallies_of(graph, contract, values);
+  for (auto& [id, tally] : tallies) tally.stop_at_first_wrong();
+  evaluate_directly(graph, contract, fill, values, [&](TensorId id) { return &tallies.at(id); });
+  return std::ranges::none_of(tallies, [](const auto& entry) { return entry.second.has_wrong(); });
 }
 
 }  // namespace ulpgate

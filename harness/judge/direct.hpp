@@ -28,4 +28,8 @@ void evaluate_directly(const Graph& graph, const Contract& contract, std::string
 std::vector<OutputResult> judge_directly(const Graph& graph, const Contract& contract,
                                          std::string_view fill, Values values);
 
+// Whether that would find no element wrong, which is cheaper to tell.
+bool fits_directly(const Graph& graph, const Contract& contract, std::string_view fill,
+                   Values values);
+
 }  // namespace ulpgate

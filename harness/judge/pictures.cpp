@@ -42,9 +42,19 @@ void UlpHistogram::add(const int64_t* excess, int64_t count) {
   });
 }
 
-void UlpHistogram::add(double ulps) {
-  const int bin = bin_of(std::bit_cast<int64_t>(ulps) - std::bit_cast<int64_t>(1.0));
-  ++counts_[is_finite(ulps) ? std::clamp(bin, 0, open_bin) : open_bin + 1];
+void UlpHistogram::add(const double* ulps, int64_t count) {
+  StripOf<int64_t> excess;
+  run_widest([&] {
+    int64_t nonfinite = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const double error = ulps[i];
+      nonfinite += is_finite(error) ? 0 : 1;
+      excess[i] =
+          std::bit_cast<int64_t>(is_finite(error) ? error : 0) - std::bit_cast<int64_t>(1.0);
+    }
+    counts_.back() += nonfinite;
+  });
+  add(excess.data(), count);
 }
 
 void UlpHistogram::merge(const UlpHistogram& other) {

@@ -16,8 +16,8 @@ class UlpHistogram {
  public:
   // Takes what the screen leaves in Screened::excess.
   void add(const int64_t* excess, int64_t count);
-  // An error that the screen could not measure.
-  void add(double ulps);
+  // Errors that the screen could not measure.
+  void add(const double* ulps, int64_t count);
   void merge(const UlpHistogram& other);
   std::vector<int64_t> bins(int64_t elements) const;
 

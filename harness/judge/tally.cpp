@@ -68,6 +68,7 @@ void Tally::open(const Dims& order) {
 
 void Tally::take(int64_t first, int64_t count, Estimates estimates) {
   Part& part = parts_[thread_index()];
+  if (stops_ && part.wrong > 0) return;
   Figures& figures = part.figures;
   const Grid& grid = rule_.screen_rule().grid;
   StripOf<double> got;
@@ -90,16 +91,26 @@ void Tally::take(int64_t first, int64_t count, Estimates estimates) {
     estimates.bound = chosen.data();
   }
   Screened screened;
+  const int64_t regular_before = figures.regular;
   screen(rule_.screen_rule(), estimates, got.data(), count, figures, screened);
   part.seen += count;
   if (figures.max_ulp > 0.5) part.ulps.add(screened.excess.data(), count);
   if (screened.suspects == 0) return;
   StripOf<double> ratios;
-  const int64_t wrong = decide(screened, figures, ratios);
+  const bool all_regular = figures.regular - regular_before == count;
+  const int64_t wrong = all_regular ? decide<true>(screened, figures, ratios)
+                                    : decide<false>(screened, figures, ratios);
   part.wrong += wrong;
-  if (wrong > 0) record_wrong(part, first, count, screened, ratios);
+  if (wrong == 0) return;
+  record_wrong(part, first, count, screened, ratios);
+  if (!all_regular) measure_irregular(part, screened, ratios);
 }
 
+bool Tally::has_wrong() const {
+  return std::ranges::any_of(parts_, [](const Part& part) { return part.wrong > 0; });
+}
+
+template <bool all_regular>
 int64_t Tally::decide(const Screened& screened, Figures& figures, StripOf<double>& ratios) const {
   const int64_t count = screened.suspects;
   StripOf<int64_t> marks;
@@ -116,7 +127,8 @@ int64_t Tally::decide(const Screened& screened, Figures& figures, StripOf<double
     // The screen has counted the regular ones.
     const int64_t uncounted = (rule.is_exact(want, got) ? 0 : inexact_mark) +
                               (rule.accepts(want, bound, 0) ? 0 : constrained_mark);
-    marks[i] = (is_regular(grid, want, got) ? 0 : uncounted) + (is_accepted ? 0 : wrong_mark);
+    marks[i] = (all_regular || is_regular(grid, want, got) ? 0 : uncounted) +
+               (is_accepted ? 0 : wrong_mark);
 
     const double held = rule.held(want);
     const double ratio = std::abs(got - held) / rule.limit(held, bound);
@@ -148,26 +160,36 @@ int64_t Tally::decide(const Screened& screened, Figures& figures, StripOf<double
 
 void Tally::record_wrong(Part& part, int64_t first, int64_t count, const Screened& screened,
                          const StripOf<double>& ratios) const {
-  const Grid grid = rule_.screen_rule().grid;
   StripOf<int32_t> cells;
   cells_->locate(first, count, cells);
   part.wrong_by_cell.resize(cells_->size());
+  int64_t* const wrong_by_cell = part.wrong_by_cell.data();
   std::vector<Offender>& worst = part.worst;
-  for (int64_t i = 0; i < screened.suspects; ++i) {
-    if (ratios[i] <= 1) continue;
-    const auto place = static_cast<int64_t>(screened.place[i]);
-    ++part.wrong_by_cell[cells[place]];
-    const double got = screened.got[i];
+  // Only those that pass this one are kept. At first that is any wrong element.
+  Offender bar = worst.size() == worst_kept ? worst.back() : Offender{.ratio = 1, .index = -1};
+  for (int64_t i = 0, suspects = screened.suspects; i < suspects; ++i) {
+    const int64_t place = std::min(static_cast<int64_t>(screened.place[i]), count - 1);
+    wrong_by_cell[cells[place]] += ratios[i] > 1 ? 1 : 0;
+    if (!(Offender{.ratio = ratios[i], .index = first + place} < bar)) continue;
     const double want = rule_.held(screened.want[i]);
-    if (!is_regular(grid, screened.want[i], got))
-      part.ulps.add(std::abs(got - want) / grid.gap(want));
-
-    Offender offender{ratios[i], first + place, got, want};
-    if (worst.size() == worst_kept && !(offender < worst.back())) continue;
-    offender.limit = rule_.limit(want, screened.bound[i]);
+    const Offender offender{ratios[i], first + place, screened.got[i], want,
+                            rule_.limit(want, screened.bound[i])};
     worst.insert(std::upper_bound(worst.begin(), worst.end(), offender), offender);
     if (worst.size() > worst_kept) worst.pop_back();
+    if (worst.size() == worst_kept) bar = worst.back();
   }
+}
+
+void Tally::measure_irregular(Part& part, const Screened& screened,
+                              const StripOf<double>& ratios) const {
+  StripOf<double> ulps;
+  simd_for(screened.suspects, [&screened, &ratios, &ulps, rule = rule_](int64_t i) {
+    const Grid& grid = rule.screen_rule().grid;
+    const double want = rule.held(screened.want[i]);
+    const double error = std::abs(screened.got[i] - want) / grid.gap(want);
+    ulps[i] = (ratios[i] > 1) & !is_regular(grid, screened.want[i], screened.got[i]) ? error : 0;
+  });
+  part.ulps.add(ulps.data(), screened.suspects);
 }
 
 void Tally::add_pictures(OutputResult& result) const {

@@ -19,6 +19,10 @@ class Tally : public Sink {
   void take(int64_t first, int64_t count, Estimates estimates) override;
   OutputResult result() const;
 
+  // For when only has_wrong() is wanted. There is then no result().
+  void stop_at_first_wrong() { stops_ = true; }
+  bool has_wrong() const;
+
  private:
   struct Offender {
     double ratio;
@@ -45,9 +49,11 @@ class Tally : public Sink {
 
   // Gives each suspect its ratio to its limit, which is above 1 if it is wrong. Returns how many
   // are.
+  template <bool all_regular>
   int64_t decide(const Screened& screened, Figures& figures, StripOf<double>& ratios) const;
   void record_wrong(Part& part, int64_t first, int64_t count, const Screened& screened,
                     const StripOf<double>& ratios) const;
+  void measure_irregular(Part& part, const Screened& screened, const StripOf<double>& ratios) const;
   void add_pictures(OutputResult& result) const;
 
   const Tensor& tensor_;
@@ -57,6 +63,7 @@ class Tally : public Sink {
   View walk_;
   std::optional<ErrorCells> cells_;
   std::vector<Part> parts_;
+  bool stops_ = false;
 };
 
 }  // namespace ulpgate
