@@ -34,7 +34,11 @@ TEST(Fills, KeepTheirValues) {
       one_op("lnorm", {}, {{"src", {5, 300}}, {"scale", {300}}, {"shift", {300}}}),
       one_op("softmax", {}, {{"src", {9, 70}}}),
       one_op("eltwise", {{{"alg", "exp"}}}, {{"src", {9, 70}}}),
-      one_op("binary", {{{"alg", "div"}}}, {{"src", {9, 70}}, {"src1", {70}}})};
+      one_op("binary", {{{"alg", "div"}}}, {{"src", {9, 70}}, {"src1", {70}}}),
+      one_op("lnorm_bwd", {},
+             {{"src", {5, 300}}, {"diff_dst", {5, 300}}, {"mean", {5}}, {"var", {5}}}),
+      one_op("softmax_bwd", {}, {{"fwd_dst", {9, 70}}, {"diff_dst", {9, 70}}}),
+      one_op("eltwise_bwd", {{{"alg", "exp"}}}, {{"fwd_dst", {9, 70}}, {"diff_dst", {9, 70}}})};
   std::string all;
   for (const Graph& graph : graphs) all += digests(graph);
   EXPECT_EQ(all, read_file(source_path("tests/numerics/pinned_fills.txt")));

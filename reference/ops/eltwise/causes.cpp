@@ -14,12 +14,14 @@ std::vector<Hypothesis> attribute_hypotheses(const Context& context, const Node&
   std::vector<Hypothesis> list;
   for (const std::string key : {"alpha", "beta"}) {
     for (const std::string value : {"0", "1"}) {
+      if (value == node.attrs.text(key)) continue;
       list.push_back({{"attribute-ignored",
                        fmt::format("{} is taken as {}, not {}", key, value, node.attrs.text(key))},
                       with_attribute(context, node, key, value)});
     }
   }
   for (const std::string_view other : others) {
+    if (other == alg) continue;
     list.push_back({{"other-function", fmt::format("it computes {}, not {}", other, alg)},
                     with_attribute(context, node, "alg", std::string(other))});
   }

@@ -50,11 +50,14 @@ class Rule {
       // A slope that overflows makes the product infinite, or NaN.
       const bool overflows = (reach > FLT_MAX) & !(std::abs(value) > 2.0 * FLT_MAX);
       const bool is_open = (error >= std::abs(slope)) & !is_closed & !std::isnan(dy.value[i]);
-      const double of_infinite = is_closed ? not_a_number : is_open ? infinity : 0;
+      // A slope that is a sum may multiply an infinite diff_dst part by part.
+      const double of_infinite = is_open ? infinity : (is_closed | (error > 0)) ? not_a_number : 0;
       const double of_finite = is_finite(value) ? bound : dy.bound[i] > 0 ? infinity : 0;
       const double settled = overflows ? infinity : size < infinity ? of_finite : of_infinite;
-      // At an infinite x, the usual formulas multiply it by zero.
-      const bool is_far = std::abs(x.value[i]) == infinity;
+      // At an infinite x, the usual formulas multiply it by zero. At -0, the sign of a pole depends
+      // on the formula.
+      const bool is_far = (std::abs(x.value[i]) == infinity) |
+                          ((1 / x.value[i] == -infinity) & (std::abs(slope) == infinity));
       const bool is_lost = std::isnan(x.value[i]) ? !keeps_nan : (x.bound[i] > 0) & !is_finite(error);
       out.value[i] = value;
       out.bound[i] = (is_far | is_lost) ? infinity : settled;

@@ -15,6 +15,7 @@ enum class Factor : uint8_t { computed, nearly_right, one_pass };
 // A norm, with each step that a kernel may get wrong.
 struct Steps {
   Miscount miscount = {};
+  bool miscounts_once = false;  // Not for each pooled index
   int64_t padding = 0;
   bool padding_deviates = false;  // Its zeros join the variance too
   int64_t lost_degrees = 0;
@@ -90,9 +91,9 @@ class Group {
     return members_of(op_.aligned(role, context_.view(node_, role), dims_, node_)).get(member);
   }
 
-  // A kernel loops over each pooled index in turn, and miscounts in each.
+  // A kernel may loop over each pooled index in turn, and miscount in each.
   double sum_of(std::span<const double> terms) const {
-    const size_t run = row_.size() / norm_.pool;
+    const size_t run = row_.size() / (steps_.miscounts_once ? 1 : norm_.pool);
     double sum = 0;
     for (size_t first = 0; first < row_.size(); first += run) {
       sum += steps_.miscount.sum(
@@ -190,6 +191,10 @@ std::vector<Hypothesis> NormOp::hypotheses(const Context& context, const Node& n
   const auto add = [&](const char* code, const std::string& words, const Steps& steps) {
     list.push_back({{code, words}, predictor(*this, context, node, steps)});
   };
+  if (norm.pool > 1) {
+    add("lost-term", "the last term of each group is missing",
+        {.miscount = {n - 1, n, 0}, .miscounts_once = true});
+  }
   add("n-minus-1", "the variance divides by n - 1", {.lost_degrees = 1});
   add("misplaced-eps", "eps is not added", {.eps = Eps::ignored});
   add("misplaced-eps", "eps is added outside the root", {.eps = Eps::outside_root});

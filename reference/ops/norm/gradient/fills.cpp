@@ -26,7 +26,7 @@ void write_statistics(const View& src, const Dims& axes, bool is_rms,
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
       const double centre = is_rms ? 0 : sums[lane].sum / n;
       const double variance = larger(sums[lane].squares / n - centre * centre, 0);
-      centres[lane] = centre;
+      centres[lane] = std::isnan(centre) ? not_a_number : centre;
       spreads[lane] = is_finite(sums[lane].sum) ? variance : not_a_number;
     }
     if (means) means->write(bundle.first_group, bundle.width, centres.data());
