@@ -144,7 +144,7 @@ ExitStatus judge_outputs(CommandLine line) {
 Subcommand export_command() {
   return {
       "export", "Writes graphs and inputs, for hardware that ulpgate cannot run on",
-      "ulpgate export FOLDER [--tensor-format=npy|safetensors] [--rounds=N] CASES...\n\n"
+      "Usage: ulpgate export FOLDER [--tensor-format=npy|safetensors] [--rounds=N] CASES...\n\n"
       "CASES are the arguments of any run, without --backend; state the hardware's arithmetic\n"
       "with --contract. Each FOLDER/*/ gets a case.json and its inputs. Write each output there,\n"
       "as outputs/NAME.npy or in outputs.safetensors, and run ulpgate judge FOLDER.\n"
@@ -155,7 +155,7 @@ Subcommand export_command() {
 Subcommand judge_command() {
   return {
       "judge", "Judges the outputs that were written into an export",
-      "ulpgate judge FOLDER [OPTION...]\n\n"
+      "Usage: ulpgate judge FOLDER [OPTION...]\n\n"
       "Takes the options, and gives the results, reports and exit status, of an ordinary run.\n"
       "A missing or misshapen output fails. A run's skipped.txt skips it, for the reason given.\n",
       judge_outputs, all_gate_options};

@@ -57,13 +57,18 @@ def tensor(ulpgate: Path, scratch: Path) -> Iterator[bytes]:
 
 
 def results(ulpgate: Path, scratch: Path) -> Iterator[bytes]:
-    faulty = "--backend=model:acc=bf16 --batch=inputs/smoke --graph --case=attention_small.json"
-    run(ulpgate, scratch, f"--json=all.jsonl {faulty} --reduce --sweep=K=2..4 2xK:2x1")
+    for shard in (1, 2):
+        cases = "--backend=model --reduce --fill=normal --sweep=K=2..3 2xK:2x1"
+        run(ulpgate, scratch, f"--json=shard.jsonl --shard={shard}/2 {cases}")
+    yield b"\f".join(path.read_bytes() for path in scratch.glob("shard*"))
+    cases = "--backend=model:acc=bf16 --batch=inputs/smoke --graph --case=attention_small.json"
+    run(ulpgate, scratch, f"--json=all.jsonl {cases}")
     lines = (scratch / "all.jsonl").read_bytes().splitlines(keepends=True)
-    yield from lines[::5] + lines[-20:]
+    yield from lines[::5] + lines[-4:]
+    yield from (ROOT / "tests/cli/data/results-0.1.jsonl").read_bytes().splitlines(keepends=True)
     run(ulpgate, scratch, "accept --known-failures=known --reason=simulated all.jsonl")
     for known in [scratch / "known", *ROOT.glob("inputs/known/*")]:
-        yield known.read_bytes()[:2000].rpartition(b"\n")[0]
+        yield known.read_bytes()[:2000].rpartition(b"\n")[0].replace(b"model:acc=bf16", b"onednn")
 
 
 def main(ulpgate: Path, corpora: Path) -> None:

@@ -75,11 +75,11 @@ TEST_F(OwnData, AResultSaysThatItsInputWasRounded) {
 }
 
 TEST_F(OwnData, ADumpHoldsWhatFailedAndFailsAgain) {
-  const std::string backend = "--backend=model:acc=bf16 ";
   for (const std::string format : {"npy", "safetensors"}) {
-    const Outcome first = ulpgate(
-        fmt::format("{} --dump={} --tensor-format={} --reduce --alg=mean --fill=uniform 4x3200:4x1",
-                    backend, format, format));
+    const Outcome first =
+        ulpgate(fmt::format("--backend=model:acc=bf16 --dump={} --tensor-format={} --reduce "
+                            "--alg=mean --fill=uniform 4x3200:4x1",
+                            format, format));
     ASSERT_EQ(first.count(Status::failed), 1) << first;
     const Result& failure = first.results[0];
     const WrongElement& worst = failure.outputs[0].worst[0];
@@ -89,7 +89,7 @@ TEST_F(OwnData, ADumpHoldsWhatFailedAndFailsAgain) {
                        {DType::f64, {4}, {1}, reinterpret_cast<std::byte*>(values.data())});
       EXPECT_DOUBLE_EQ(values[worst.index[0]], value) << set;
     }
-    const Outcome again = ulpgate(backend + "--graph --case=" + failure.dumped + "/case.json");
+    const Outcome again = ulpgate(failure.dumped_repro);
     ASSERT_EQ(again.count(Status::failed), 1) << again;
     EXPECT_EQ(again.results[0].outputs[0].max_abs, failure.outputs[0].max_abs);
   }
