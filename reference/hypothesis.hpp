@@ -35,6 +35,8 @@ struct Hypothesis {
   // If set, edits the inputs (by TensorId) so that this fault cannot show. The kernel must then
   // pass.
   std::function<void(std::span<const View>)> cure = {};
+  // If set, edits them so that this fault must show, and few others can. The kernel must then fail.
+  std::function<void(std::span<const View>)> trigger = {};
 };
 
 // Terms `first` to `end` - 1 of a sum are added `times` times each.

@@ -53,7 +53,7 @@ inline constexpr Specimen gradient_zoo[] = {
     {"gelu-gradients-swapped", planted, Kind::formula, "eltwise-bwd", "--alg=gelu_erf,gelu_tanh",
      "Each gelu has the other's gradient", "other-function"},
     {"relu-gradient-open-at-zero", planted, Kind::formula, "eltwise-bwd", "--alg=relu,relu_dst",
-     "The slope of relu at 0 is 1", "kink"},
+     "The slope of relu at 0 is 1", "kink attribute-ignored"},
     {"result-taken-for-argument", planted, Kind::formula, "eltwise-bwd", "--alg=tanh_dst,exp_dst",
      "The forward pass's result goes into the formula for its input", "other-function"},
 };

@@ -41,13 +41,16 @@ bool is_seen_alone(const Suspect& suspect, Miscount miscount) {
          miscount.times;
 }
 
-bool is_cured(const Suspect& suspect, const Hypothesis& hypothesis) {
-  if (!hypothesis.cure) return true;
-  Values inputs = suspect.values;
-  for (const TensorId id : suspect.graph.of_kind(TensorKind::input))
-    inputs[id] = suspect.copy_of(id, suspect.views[id]);
-  hypothesis.cure(views_of(inputs));
-  return suspect.passes_on(inputs);
+bool is_borne_out(const Suspect& suspect, const Hypothesis& hypothesis) {
+  const auto passes_after = [&](const auto& edit) {
+    Values inputs = suspect.values;
+    for (const TensorId id : suspect.graph.of_kind(TensorKind::input))
+      inputs[id] = suspect.copy_of(id, suspect.views[id]);
+    edit(views_of(inputs));
+    return suspect.passes_on(inputs);
+  };
+  return (!hypothesis.cure || passes_after(hypothesis.cure)) &&
+         (!hypothesis.trigger || !passes_after(hypothesis.trigger));
 }
 
 // Finds by bisection a run of terms that one sum does not add once each.
@@ -97,7 +100,7 @@ Explanation known_fault(const Suspect& suspect) {
                                       : op.hypotheses(run.context, run.node).at(i).predict);
     };
     claims.push_back(
-        {own[i].cause, test, own[i].is_local, [&, i] { return is_cured(suspect, own[i]); }});
+        {own[i].cause, test, own[i].is_local, [&, i] { return is_borne_out(suspect, own[i]); }});
   }
   std::ranges::move(store_claims(suspect), std::back_inserter(claims));
   return best_claim(suspect, claims);

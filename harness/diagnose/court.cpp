@@ -27,6 +27,7 @@ struct Score {
   int64_t samples = 0;
   int64_t by_claim = 0;
   int64_t by_reference = 0;
+  int64_t open = 0;  // Where the claim would fit a value that is absurd
 
   void add(const Suspect& run, const Claim& claim) {
     const Fits fits = claim.test(run);
@@ -39,6 +40,8 @@ struct Score {
           ++samples;
           by_reference += is_plain ? 1 : 0;
           by_claim += (is_plain && claim.is_local) || fits(output, sample) ? 1 : 0;
+          sample.got = is_finite(sample.want) ? 1234.5 * (std::abs(sample.want) + 1) : 1234.5;
+          open += fits(output, sample) ? 1 : 0;
         }
       }
     }
@@ -54,7 +57,8 @@ std::optional<Score> hear(const Suspect& suspect, const Claim& claim) {
     score.add(suspect.fresh(draw), claim);
   }
   score.add(suspect, claim);
-  if (score.by_claim < score.by_reference || (claim.confirm && !claim.confirm()))
+  if (score.by_claim < score.by_reference || 4 * score.open > 3 * score.samples ||
+      (claim.confirm && !claim.confirm()))
     return std::nullopt;
   return score;
 }
@@ -65,8 +69,11 @@ Fits fits_of(const Predict& predict) {
   return [predict](const OutputEvidence& output, const Sample& sample) {
     const auto [value, slack] = predict(output.role, sample.index);
     if (slack == infinity) return true;
-    if (!is_finite(value))
-      return !is_finite(sample.got) || output.rule.accepts(value, 0, sample.got);
+    if (!is_finite(value)) {
+      // A fault that overflows may end in either infinity or in NaN.
+      return (!is_finite(sample.got) && !is_same(value, sample.want)) ||
+             output.rule.accepts(value, std::isnan(sample.bound) ? sample.bound : 0, sample.got);
+    }
     // The legal bound was derived for another value, which may be far smaller or not finite.
     const double change = is_finite(sample.want) ? std::abs(value - sample.want) * sample.leeway
                                                  : (std::abs(value) + 1) / 256;

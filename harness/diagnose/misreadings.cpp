@@ -200,19 +200,18 @@ bool is_cured_by_f32(const Misreading& misreading, const Suspect& suspect) {
   }
 }
 
-// An element that is only just beyond its limit can be brought inside by any small change.
-bool is_plainly_wrong(const Evidence& evidence) {
-  const OutputEvidence& output = evidence.first_wrong();
-  return output.wrong_count >= 8 || std::ranges::any_of(output.wrong, [&](const Sample& sample) {
-           const double limit = output.rule.limit(sample.want, sample.bound);
-           return !(std::abs(sample.got - sample.want) <= 1.5 * limit);
-         });
+// Many changes mend a few wrong elements by chance. A misread input spoils random ones too.
+bool is_widespread(const Suspect& suspect) {
+  for (int64_t draw = 0; draw < suspect.fresh_draws(); ++draw) {
+    if (suspect.fresh(draw).evidence.wrong_count() > 0) return true;
+  }
+  return suspect.evidence.wrong_count() >= 8;
 }
 
 }  // namespace
 
 Explanation misread_input(const Suspect& suspect) {
-  if (!is_plainly_wrong(suspect.evidence)) return std::nullopt;
+  if (!is_widespread(suspect)) return std::nullopt;
   const auto holds = [&](const Misreading& misreading) {
     if (!explains(misreading, suspect)) return false;
     for (int64_t draw = 0; draw < suspect.fresh_draws(); ++draw) {

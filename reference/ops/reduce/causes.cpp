@@ -49,10 +49,23 @@ std::vector<Hypothesis> of_extreme(const Context& context, const Node& node, dou
     for (const double x : row) best = std::isnan(best) ? best : larger(best, sign * x);
     return sign * best;
   };
-  std::vector<Hypothesis> list{
-      {{"lost-term", "the last element is left out"}, from_row(context, node, [=](const Row& row) {
-         return extreme(std::span(row).first(row.empty() ? 0 : row.size() - 1), -sign * infinity);
-       })}};
+  const auto peak_at_the_end = [&node, sign](std::span<const View> views) {
+    View src = views[node.input("src").value()];
+    const auto fill = [](const View& view, double value) {
+      copy(View{DType::f64, {}, {}, reinterpret_cast<std::byte*>(&value)}.broadcast(view.dims),
+           view);
+    };
+    fill(src, 2);
+    for (const int64_t axis : node.attrs.integers("axes"))
+      src = src.sliced(axis, src.dims[axis] - 1, 1);
+    fill(src, 2 + 2 * sign);
+  };
+  const auto without_last = [=](const Row& row) {
+    return extreme(std::span(row).first(row.size() - 1), -sign * infinity);
+  };
+  std::vector<Hypothesis> list{{.cause = {"lost-term", "the last element is left out"},
+                                .predict = from_row(context, node, without_last),
+                                .trigger = peak_at_the_end}};
   const double far = info(context.graph.input(node, "src").dtype).max;
   for (const double start : {0.0, -sign * far, -sign * info(DType::f32).max}) {
     const auto reduce = [=](const Row& row) { return extreme(row, start); };
