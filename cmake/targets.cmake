@@ -17,6 +17,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${ULPGATE_WERROR}>:-Werror>)
 # GCC 12 sees overlap in std::string's operator+ where there is none (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# Loops use & and | on booleans, so that they have no branch.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>)
 # SSSE3 adds a copy of each kernel for no machine that SSE4 or the scalar code does not serve.
 add_compile_definitions(HWY_DISABLED_TARGETS=HWY_SSSE3)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
