@@ -11,14 +11,49 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Tag = hn::CappedTag<double, 8>;
 using Vector = hn::Vec<Tag>;
+using Mask = hn::Mask<Tag>;
 
 HWY_INLINE double total(Vector v) { return hn::GetLane(hn::SumOfLanes(Tag(), v)); }
 HWY_INLINE double highest(Vector v) { return hn::GetLane(hn::MaxOfLanes(Tag(), v)); }
 
 // The largest error / unit among the lanes where `counts`, if it beats `so_far`.
-template <class Mask>
 HWY_INLINE double raised(double so_far, Mask counts, Vector error, Vector unit) {
   return larger(highest(hn::IfThenElseZero(counts, hn::Div(error, unit))), so_far);
+}
+
+// New records are rare, so the divisions wait for one.
+HWY_INLINE void raise_records(Figures& f, Mask passes, Vector error, Vector size, Vector gap,
+                              Vector limit) {
+  const Tag d;
+  const Vector just_less = hn::Mul(error, hn::Set(d, 1 - 0x1p-50));
+  const auto beats = [&](double record, Vector unit)
+                         HWY_ATTR { return hn::Gt(just_less, hn::Mul(hn::Set(d, record), unit)); };
+  const Mask new_rel = hn::And(hn::Gt(size, hn::Zero(d)), beats(f.max_rel, size));
+  const Mask new_ulp = beats(f.max_ulp, gap);
+  const Mask new_ratio = hn::And(passes, beats(f.max_ratio, limit));
+  if (HWY_LIKELY(hn::AllFalse(d, hn::Or(hn::Or(new_rel, new_ulp), new_ratio)))) return;
+  f.max_rel = raised(f.max_rel, new_rel, error, size);
+  f.max_ulp = raised(f.max_ulp, new_ulp, error, gap);
+  f.max_ratio = raised(f.max_ratio, new_ratio, error, limit);
+}
+
+// Where `best` lies past the range, and `got` at that end of it.
+HWY_INLINE Mask saturates(const Grid& grid, Vector best, Vector got) {
+  const Vector end = hn::Min(hn::Max(best, hn::Set(Tag(), grid.lowest)), hn::Set(Tag(), grid.max));
+  return hn::And(hn::Or(hn::Gt(best, end), hn::Lt(best, end)), hn::Eq(got, end));
+}
+
+// Every type holds 1, so the exact rule passes over the other lanes.
+HWY_INLINE void list_suspects(Mask suspect, int64_t place, Vector want, Vector bound, Vector got,
+                              Screened& out) {
+  const Tag d;
+  const Vector one = hn::Set(d, 1.0);
+  const int64_t at = out.suspects;
+  hn::StoreU(hn::Add(hn::Iota(d, 0), hn::Set(d, static_cast<double>(place))), d, &out.place[at]);
+  hn::StoreU(hn::IfThenElse(suspect, want, one), d, &out.want[at]);
+  hn::StoreU(hn::IfThenElseZero(suspect, bound), d, &out.bound[at]);
+  hn::StoreU(hn::IfThenElse(suspect, got, one), d, &out.got[at]);
+  out.suspects = at + static_cast<int64_t>(hn::Lanes(d));
 }
 
 void screen_strip(const ScreenRule& rule, Estimates estimates, const double* got_values,
@@ -32,8 +67,7 @@ void screen_strip(const ScreenRule& rule, Estimates estimates, const double* got
   const Vector infinite = hn::Set(d, infinity);  // Also the mask of the exponent
   Vector want_sum = zero, got_sum = zero, best_sum = zero, max_abs = zero;
   Vector want_want = zero, got_got = zero, best_best = zero, want_got = zero, want_best = zero;
-  const Vector lane_numbers = hn::Iota(d, 0);
-  int64_t found = 0;
+  out.suspects = 0;
   for (int64_t i = 0; i < count; i += lanes) {
     const auto valid = hn::FirstN(d, count - i);
     const Vector want = hn::LoadU(d, estimates.value + i);
@@ -85,35 +119,13 @@ void screen_strip(const ScreenRule& rule, Estimates estimates, const double* got
 
     auto suspect = hn::AndNot(passes, valid);
     if (r.may_saturate && !hn::AllFalse(d, suspect)) {
-      const Vector end = hn::Min(hn::Max(best, hn::Set(d, r.grid.lowest)), hn::Set(d, r.grid.max));
-      const auto is_past = hn::Or(hn::Gt(best, end), hn::Lt(best, end));
-      const auto saturates = hn::And(hn::And(suspect, is_past), hn::Eq(got, end));
-      const auto counts = hn::And(hn::And(saturates, rejects_zero), hn::Ne(end, zero));
-      suspect = hn::AndNot(saturates, suspect);
+      const Mask saturated = hn::And(suspect, saturates(r.grid, best, got));
+      const Mask counts = hn::And(hn::And(saturated, rejects_zero), hn::Ne(got, zero));
       f.constrained += static_cast<int64_t>(hn::CountTrue(d, counts));
+      suspect = hn::AndNot(saturated, suspect);
     }
-    if (HWY_UNLIKELY(!hn::AllFalse(d, suspect))) {
-      // Every type holds 1, so the exact rule passes over the other lanes.
-      const Vector one = hn::Set(d, 1.0);
-      hn::StoreU(hn::Add(lane_numbers, hn::Set(d, static_cast<double>(i))), d, &out.place[found]);
-      hn::StoreU(hn::IfThenElse(suspect, want, one), d, &out.want[found]);
-      hn::StoreU(hn::IfThenElseZero(suspect, bound), d, &out.bound[found]);
-      hn::StoreU(hn::IfThenElse(suspect, got, one), d, &out.got[found]);
-      found += lanes;
-    }
-
-    // New records are rare, so the divisions wait for one.
-    const Vector just_less = hn::Mul(error, hn::Set(d, 1 - 0x1p-50));
-    const auto beats = [&](double record, Vector unit) HWY_ATTR {
-      return hn::Gt(just_less, hn::Mul(hn::Set(d, record), unit));
-    };
-    const auto new_rel = hn::And(hn::Gt(size, zero), beats(f.max_rel, size));
-    const auto new_ulp = beats(f.max_ulp, gap);
-    const auto new_ratio = hn::And(passes, beats(f.max_ratio, limit));
-    if (HWY_LIKELY(hn::AllFalse(d, hn::Or(hn::Or(new_rel, new_ulp), new_ratio)))) continue;
-    f.max_rel = raised(f.max_rel, new_rel, error, size);
-    f.max_ulp = raised(f.max_ulp, new_ulp, error, gap);
-    f.max_ratio = raised(f.max_ratio, new_ratio, error, limit);
+    if (HWY_UNLIKELY(!hn::AllFalse(d, suspect))) list_suspects(suspect, i, want, bound, got, out);
+    raise_records(f, passes, error, size, gap, limit);
   }
   f.want += total(want_sum);
   f.got += total(got_sum);
@@ -125,7 +137,6 @@ void screen_strip(const ScreenRule& rule, Estimates estimates, const double* got
   f.want_best += total(want_best);
   f.max_abs = larger(f.max_abs, highest(max_abs));
   figures = f;
-  out.suspects = found;
 }
 
 }  // namespace ulpgate::HWY_NAMESPACE
