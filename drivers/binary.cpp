@@ -33,12 +33,14 @@ std::vector<std::string> draw_binary(Dice& dice) {
   const size_t rank = dice.between(1, 4);
   const Dims dst = dice.shape(rank);
   const Dims src1 = dice.one_in(3) ? dst : dice.broadcast(dst);
+  const std::string scale = "common:0.25 common:1.7";
   return {dice.option("alg", "add add sub mul mul div div max min ge gt le lt eq ne select"),
-          dice.option("dt", Dice::all_types),
+          dice.option("dt", dice.one_in(10) ? "f8_e4m3 f8_e5m2" : Dice::all_types),
           dice.one_in(4) ? dice.option("sdt", "f32:bf16 bf16:f32 f16:f32 s8:u8 u8:f32") : "",
           dice.one_in(4) ? fmt::format("--stag=abx:{}", dice.tag(rank))
                          : dice.layouts({"stag"}, {dst, src1, dst}),
           dice.option("inplace", "false false false true"),
+          dice.one_in(5) ? dice.attribute("attr-scales", {{"src", scale}, {"src1", scale}}) : "",
           dice.post_ops(rank),
           descriptor_of({dst, src1})};
 }

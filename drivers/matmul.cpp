@@ -86,17 +86,58 @@ std::vector<Dims> operand_shapes(std::vector<Dims> aligned) {
   return aligned;
 }
 
+// The types, scales and zero points of an integer, a weight-only or a block-scaled matmul.
+std::vector<std::string> draw_quantization(Dice& dice, bool has_groups) {
+  const std::string one_scale = "common:0.25 common:0.3 host_scalar:1.7";
+  const std::string one_zero_point = "common:1 common:-3 common:7 host_scalar:5";
+  const std::string wei_scale = has_groups ? "per_ocic:f32:32x1 per_tensor:bf16:32x1"
+                                           : one_scale + " per_oc per_oc per_oc:bf16";
+  const std::string wei_zero_point =
+      has_groups ? "per_ocic:s8:32x1 per_tensor:u4:32x1" : one_zero_point + " per_oc:s8";
+  if (dice.one_in(2)) {
+    return {fmt::format("--dt={}:", dice.pick("u8:s8 u8:s8 s8:s8 s8:s8 s8:u8 u8:u8 s8:s4")) +
+                dice.pick("s32 s32 f32 f32 bf16 s8 u8"),
+            dice.attribute("attr-scales", {{"src", one_scale}, {"wei", wei_scale}, {"dst", one_scale}}),
+            dice.attribute("attr-zero-points", {{"src", one_zero_point}, {"wei", wei_zero_point},
+                                                {"dst", one_zero_point}})};
+  }
+  if (dice.one_in(2)) {
+    const std::string wide = dice.pick("f32 bf16 bf16 f16");
+    return {fmt::format("--dt={0}:{1}:{0}", wide, dice.pick("s8 u8 s4 u4")),
+            fmt::format("--attr-fpmath={}:true", wide == "f32" ? "strict" : wide),
+            dice.attribute("attr-scales", {{"wei", wei_scale}}),
+            dice.attribute("attr-zero-points", {{"wei", wei_zero_point}})};
+  }
+  return {dice.option("dt", "f8_e4m3 f8_e5m2 f8_e4m3:f8_e4m3:f32 f8_e5m2:f8_e4m3:bf16 "
+                            "bf16:f8_e4m3:bf16 f4_e2m1:f4_e2m1:f32"),
+          dice.attribute("attr-scales",
+                         {{"src", has_groups ? "per_tensor:e8m0:1x32" : one_scale},
+                          {"wei", has_groups ? "per_tensor:e8m0:32x1" : wei_scale}})};
+}
+
+// Masks that agree on which of M, K and N come at run time.
+std::string draw_runtime_masks(Dice& dice, size_t batch_rank) {
+  const Dims late{dice.below(2), dice.below(2), dice.below(2)};
+  return fmt::format("--runtime_dims_masks={}:{}", (late[0] + 2 * late[1]) << batch_rank,
+                     (late[1] + 2 * late[2]) << batch_rank);
+}
+
 std::vector<std::string> draw_matmul(Dice& dice) {
   const size_t batch_rank = dice.one_in(3) ? dice.between(1, 2) : 0;
-  const Dims all = dice.shape(batch_rank + 3, batch_rank + 1, 16 * Dice::usual_elements);
+  Dims all = dice.shape(batch_rank + 3, batch_rank + 1, 16 * Dice::usual_elements);
+  const bool is_quantized = dice.one_in(3);
+  const bool has_groups = is_quantized && dice.one_in(3);
+  if (has_groups) all[batch_rank + 1] = round_up(all[batch_rank + 1], 32);
   std::vector<Dims> shapes{dice.one_in(4) ? dice.broadcast(all) : all, dice.broadcast(all)};
   for (Dims& dims : shapes) std::copy(all.end() - 3, all.end(), dims.end() - 3);
   shapes = operand_shapes(shapes);
   const Dims dst = product_dims(shapes[0], shapes[1]);
-  return {dice.option("dt",
+  return {is_quantized ? join(draw_quantization(dice, has_groups), " ")
+                       : dice.option("dt",
                       "f32 f32 f32 bf16 bf16 f16 bf16:bf16:f32 f16:f16:f32 f32:f32:bf16 "
                       "f32:f32:s8"),
-          dice.layouts({"stag", "wtag", "dtag"}, {shapes[0], shapes[1], dst}),
+          dice.one_in(10) ? draw_runtime_masks(dice, batch_rank) : "",
+          dice.one_in(4) ? "" : dice.layouts({"stag", "wtag", "dtag"}, {shapes[0], shapes[1], dst}),
           dice.option("bia-dt", "undef undef undef undef f32 bf16"),
           fmt::format("--bia_mask={}", dice.below(int64_t{1} << dst.size())),
           dice.post_ops(dst.size()),
@@ -111,10 +152,16 @@ std::vector<Problem> smaller_matmuls(const Problem& problem) {
   return smaller_problems(problem, aligned, [&](const Step& step, Problem& next) {
     if (step.dropped_axis >= aligned[0].size() - 3) return false;
     next.descriptor = descriptor_of(operand_shapes(step.shapes));
-    if (step.dropped_axis && !problem.is_default("bia-dt")) {
-      const int64_t mask = parse_integer(problem["bia_mask"]);
-      const int64_t below = (int64_t{1} << *step.dropped_axis) - 1;
-      next.set("bia_mask", std::to_string((mask & below) | (mask >> 1 & ~below)));
+    if (!step.dropped_axis) return true;
+    const auto without_axis = [below = (int64_t{1} << *step.dropped_axis) - 1](int64_t mask) {
+      return (mask & below) | (mask >> 1 & ~below);
+    };
+    if (!problem.is_default("bia-dt")) {
+      next.set("bia_mask", std::to_string(without_axis(parse_integer(problem["bia_mask"]))));
+    }
+    if (!problem.is_default("runtime_dims_masks")) {
+      const Dims masks = parse_runtime_masks(problem["runtime_dims_masks"]);
+      next.set("runtime_dims_masks", join(Dims{without_axis(masks[0]), without_axis(masks[1])}, ":"));
     }
     return true;
   });

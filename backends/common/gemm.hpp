@@ -64,6 +64,7 @@ struct Gemm {
 
 inline View view_of(const Tensor& tensor, std::byte* data = nullptr) {
   if (!tensor.layout.is_plain()) throw Unsupported("the library has no blocked layouts");
+  if (is_packed(tensor.dtype)) throw Unsupported("the library has no {}", to_string(tensor.dtype));
   return {tensor.dtype, tensor.dims, tensor.layout.strides, data};
 }
 

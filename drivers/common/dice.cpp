@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
-
 namespace ulpgate {
 
 std::string Dice::pick(std::string_view choices) {
@@ -13,6 +11,14 @@ std::string Dice::pick(std::string_view choices) {
 
 std::string Dice::option(std::string_view name, std::string_view choices) {
   return fmt::format("--{}={}", name, pick(choices));
+}
+
+std::string Dice::attribute(std::string_view name, const Settings& choices_by_tensor) {
+  std::vector<std::string> entries;
+  for (const auto& [tensor, choices] : choices_by_tensor) {
+    if (one_in(2)) entries.push_back(tensor + ":" + pick(choices));
+  }
+  return fmt::format("--{}={}", name, join(entries, "+"));
 }
 
 Dims Dice::permutation(size_t rank) {
@@ -98,7 +104,7 @@ std::string Dice::post_ops(size_t rank) {
     if (one_in(2)) {
       ops.push_back(
           pick("relu relu:0.25 tanh logistic gelu_erf gelu_tanh swish:1 abs square "
-               "linear:2:0.5 clip:-1:2 sum sum:0.5"));
+               "linear:2:0.5 clip:-1:2 sum sum:0.5 sum:0.25:3"));
       continue;
     }
     std::vector<std::string> fields{pick("add add mul mul sub max min prelu")};

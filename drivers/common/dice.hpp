@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/dims.hpp"
+#include "core/text.hpp"
 #include "reference/recipe.hpp"
 
 namespace ulpgate {
@@ -19,6 +20,7 @@ class Dice {
   static constexpr int64_t usual_elements = 1 << 16;
   static constexpr std::string_view float_types = "f32 f32 bf16 f16";
   static constexpr std::string_view all_types = "f32 f32 bf16 f16 s32 s8 u8";
+  static constexpr std::string_view narrow_types = "f8_e4m3 f8_e4m3 f8_e5m2 f4_e2m1 s4 u4";
 
   explicit Dice(Random random) : random_(random) {}
 
@@ -29,6 +31,8 @@ class Dice {
   std::string pick(std::string_view choices);
   // --name=<one of the choices>
   std::string option(std::string_view name, std::string_view choices);
+  // --name=TENSOR:<one of its choices>+..., with each tensor left out half the time.
+  std::string attribute(std::string_view name, const Settings& choices_by_tensor);
   Dims permutation(size_t rank);
 
   // Often 1, a prime, or next to a multiple of a vector's width.

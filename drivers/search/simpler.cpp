@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "drivers/common/options.hpp"
 #include "drivers/grammar/problems.hpp"
 
 namespace ulpgate {
@@ -16,8 +17,8 @@ Words shorter_values(std::string_view name, const std::string& value) {
   Words values;
   if (name == "flags") {
     for (size_t i = 0; i < value.size(); ++i) values.push_back(std::string(value).erase(i, 1));
-  } else if (name == "attr-post-ops") {
-    const Words ops = split(value, '+');
+  } else if (name == "attr-post-ops" || name == "attr-scales" || name == "attr-zero-points") {
+    const Words ops = split_entries(value);
     for (size_t i = 0; i < ops.size(); ++i) values.push_back(join(without(ops, i), "+"));
   } else if (name == "strides") {
     for (size_t i = 0; i < split(value, ':').size(); ++i) {
