@@ -45,12 +45,13 @@ void check_acc_mode(std::string_view value) {
   parse_choice(value, {"strict", "relaxed", "any", "f32", "f16", "s32"});
 }
 
-// ARG:MODE[+...]
+// ARG:MODE[:SEED][+...]
 bool has_stochastic_rounding(std::string_view value) {
   bool is_stochastic = false;
   for (const std::string& entry : split_entries(value)) {
-    const std::string mode = entry.substr(entry.find(':') + 1);
-    is_stochastic |= parse_choice(mode, {"environment", "stochastic"}) == "stochastic";
+    const std::vector<std::string> fields = split(entry, ':');
+    if (fields.size() < 2) throw InputError("expected ARG:MODE, got '{}'", entry);
+    is_stochastic |= parse_choice(fields[1], {"environment", "stochastic"}) == "stochastic";
   }
   return is_stochastic;
 }

@@ -112,7 +112,12 @@ void Translator::add_result(const std::string& name, Attrs attrs, std::vector<Po
     if (roles[i].empty()) continue;
     const LogicalTensor& stated = result(first + i);
     Tensor& output = builder_.tensor(ids_[stated.id] = node.output(roles[i]).value());
-    output.layout = stated_layout(stated, output.dims);
+    const auto edit = take(edits_.input_shapes, stated.id);
+    if (edit && edit->dims.value_or(output.dims) != output.dims) {
+      throw InputError("--in-shapes: tensor {} has shape {}, not {}", stated.id,
+                       to_string(output.dims), to_string(*edit->dims));
+    }
+    output.layout = edit ? edit->layout_for(output.dims) : stated_layout(stated, output.dims);
   }
 }
 

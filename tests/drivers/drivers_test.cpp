@@ -83,6 +83,30 @@ TEST(Drivers, PostOpsAreNodesJoinedByF32) {
   EXPECT_EQ(graph.nodes[1].attrs.real("beta"), 100);
 }
 
+TEST(Drivers, ScalesAndZeroPointsSurroundTheOpAndItsPostOps) {
+  const Graph graph = graph_of(
+      "--matmul --dt=u8:s4:s8 --attr-scales=wei:per_ocic:f16:32x1+dst:host_scalar:1e+2 "
+      "--attr-zero-points=src0:0:-3:s8+wei:per_tensor:u4:64x2 --attr-post-ops=sum:2:5:u8 "
+      "3x2x64:3x64x6");
+  EXPECT_THAT(
+      nodes(graph),
+      ElementsAre("dequantize_src(src=src zero_point=src_zero_point)",
+                  "dequantize_wei(scale=wei_scale src=wei zero_point=wei_zero_point)",
+                  "matmul(src=dequantize_src_dst wei=dequantize_wei_dst)",
+                  "sum(old=post1 src=matmul_dst)", "quantize_dst(scale=dst_scale src=sum_dst)"));
+  EXPECT_THAT(inputs(graph),
+              ElementsAre("src u8 3x2x64", "wei s4 3x64x6", "src_zero_point s8 1x1x1",
+                          "wei_scale f16 1x2x6", "wei_zero_point u4 3x1x3", "post1 u8 3x2x6",
+                          "dst_scale f32 1x1x1"));
+  EXPECT_EQ(tensor(graph, "dequantize_src_dst").dtype, DType::s32);
+  EXPECT_EQ(tensor(graph, "dequantize_wei_dst").dtype, DType::f32);
+  EXPECT_EQ(tensor(graph, "src_zero_point").fill, "constant:value=-3");
+  EXPECT_EQ(tensor(graph, "dst_scale").fill, "constant:value=1e2");
+  EXPECT_EQ(tensor(graph, "wei_scale").fill, "");
+  EXPECT_EQ(graph.nodes[3].attrs.real("zero_point"), 5);
+  EXPECT_TRUE(graph.nodes[4].attrs.flag("host_scale"));
+}
+
 TEST(Drivers, PerOcIsTheLastAxisForLnormAndTheSecondForEltwise) {
   const std::string rest = " --attr-post-ops=add:f32:per_oc 2x3x4";
   EXPECT_THAT(tensor(graph_of("--lnorm" + rest), "post1").dims, ElementsAre(1, 1, 4));
@@ -96,6 +120,9 @@ TEST(Drivers, MathModesRelaxOnlyWhatTheyMay) {
   EXPECT_THAT(contract("--attr-fpmath=tf32"), ElementsAre(Pair("operands", "tf32")));
   EXPECT_THAT(contract("--attr-fpmath=any:true"), ElementsAre(Pair("operands", "bf16")));
   EXPECT_THAT(contract("--attr-fpmath=bf16 --dt=f16"), ElementsAre());
+  const std::string weights = "--dt=bf16:s8:bf16 --attr-scales=wei:per_oc --attr-fpmath=bf16";
+  EXPECT_THAT(contract(weights), ElementsAre());
+  EXPECT_THAT(contract(weights + ":true"), ElementsAre(Pair("operands", "bf16")));
   EXPECT_THAT(contract("--attr-acc-mode=relaxed,f32"), ElementsAre());
   EXPECT_THAT(contract("--attr-acc-mode=relaxed --dt=bf16"), ElementsAre(Pair("acc", "bf16")));
   EXPECT_THAT(contract("--attr-acc-mode=f16 --contract=acc=f32"),
@@ -174,18 +201,16 @@ TEST(Drivers, SoftmaxAndEltwisePassTheirParametersOn) {
 
 TEST(Drivers, AMissingFeatureSkipsByName) {
   for (const auto& [arguments, feature] : std::vector<std::pair<std::string, std::string>>{
-           {"--bnorm --dir=BWD_DW ic3", "backward"},
-           {"--reorder --attr-scales=src:common:2 2x3", "scales"},
-           {"--matmul --attr-zero-points=src:common:1 2x3:3x4", "zero points"},
-           {"--matmul --dt=u8:s8:f32 2x3:3x4", "integer"},
-           {"--reduce --sdt=s8 2x3:2x1", "integer"},
-           {"--lnorm --dt=s8:f32 2x3", "integer"},
-           {"--matmul --dt=f8_e4m3 2x3:3x4", "f8_e4m3"},
+           {"--matmul --attr-scales=dst:mx:e8m0:1x32 2x32:32x32", "the kernel computes"},
+           {"--matmul --attr-scales=wei:per_ocic:f32:32x1 2x48:48x4", "must divide"},
+           {"--reduce --attr-scales=wei:common:2 2x3:2x1", "no wei to scale"},
+           {"--reorder --attr-rounding-mode=dst:stochastic:7 2x3", "stochastic rounding"},
+           {"--reorder --oflag=zp_comp:1 2x3", "compensation"},
+           {"--matmul --attr-post-ops=sum:1:0:s8 2x3:3x4", "same size"},
            {"--softmax --dt=f64 2x3", "f64"},
            {"--eltwise --attr-dropout=0.5 2x3", "dropout"},
-           {"--matmul --runtime_dims_masks=1:0 2x3:3x4", "run-time"},
            {"--matmul --encoding=csr+0.9:: 2x3:3x4", "sparse"},
-           {"--softmax --attr-acc-mode=relaxed 2x3", "--attr-acc-mode"},
+           {"--reduce --attr-acc-mode=relaxed 2x3:2x1", "--attr-acc-mode"},
            {"--mode=P --reorder 2x3", "timing"},
            {"--lnorm --inplace=true --dt=f32:bf16 2x3", "in place"},
            {"--binary --inplace=true 2x1:2x3", "in place"},
@@ -204,6 +229,13 @@ TEST(Drivers, AMalformedProblemIsAnError) {
            {"--matmul --stag=ba --strides=3x1:: 2x3:3x4", "a tag or strides"},
            {"--matmul --attr-post-ops=add:f32:per_row 2x3:3x4", "got 'per_row'"},
            {"--matmul --attr-post-ops=rleu 2x3:3x4", "rleu"},
+           {"--matmul --attr-scales=bias:common:2 2x3:3x4", "got 'bias'"},
+           {"--matmul --attr-scales=src 2x3:3x4", "expected ARG:MASK"},
+           {"--matmul --attr-scales=src:per_oc:0.5 2x3:3x4", "'0.5'"},
+           {"--matmul --attr-scales=src:common:-1 2x3:3x4", "scale of 0 or more"},
+           {"--matmul --attr-scales=wei:per_ocic:f32:0x1 2x3:3x4", "positive groups"},
+           {"--matmul --attr-zero-points=src:common:300:u8 2x3:3x4", "that u8 holds"},
+           {"--matmul --runtime_dims_masks=1:2:3 2x3:3x4", "SRC_MASK:WEI_MASK"},
            {"--reduce 4x6:2x1", "does not reduce to"},
            {"--lnorm --flags=R 2x3", "letters out of GCHM"},
            {"--bnorm mb2", "expected [mbN]icC"},

@@ -54,8 +54,20 @@ TEST(Grammar, ABiasMaskMultipliesOnlyWithABias) {
                           "--matmul --bia-dt=f32 2x3:3x4"));
 }
 
+TEST(Grammar, KernelFiltersHaveBenchdnnsScope) {
+  const TempDir folder;
+  const std::string resets = folder.write("resets", "--reset 2 --impl=jit");
+  EXPECT_THAT(repros("--reorder --skip-impl=ref,gemm 1 --batch=" + resets +
+                     " 3 --global-skip-impl=simple --reset --impl=jit 4"),
+              ElementsAre("--reorder --skip-impl=ref,gemm 1", "--reorder 2",
+                          "--reorder --impl=jit 3", "--reorder --skip-impl=simple 4"));
+  EXPECT_THAT(case_of("--reorder --skip-impl=ref,gemm 1").skipped_kernels,
+              ElementsAre("ref", "gemm"));
+  EXPECT_THAT(case_of("--reorder --skip-impl=ref --impl=jit 1").wanted_kernels, ElementsAre("jit"));
+}
+
 TEST(Grammar, ReprosLeaveOutDefaultsAndIgnoredOptions) {
-  EXPECT_THAT(repros("-v5 --Reduction --ALG=SUM --sdt=f32 --skip-impl=ref --engine=cpu --seed=1 "
+  EXPECT_THAT(repros("-v5 --Reduction --ALG=SUM --sdt=f32 --fast-ref=false --engine=cpu --seed=1 "
                      "--backend=OneDNN 2x3:2x1n\"a:0\""),
               ElementsAre("--reduce 2x3:2x1_na:0"));
 }

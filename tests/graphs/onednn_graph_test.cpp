@@ -113,10 +113,36 @@ TEST(OnednnGraph, PutsABiasOnTheChannelAxis) {
             (Dims{3, 1}));
 }
 
+TEST(OnednnGraph, StaticScalesBecomeInputsWithTheirValues) {
+  const Graph graph = build_graph(
+      file({
+          op(1, "Dequantize", {lt(0, "2,3,4", "s8")}, {lt(1)},
+             {{"qtype", "\"per_channel\""}, {"scales", "[0.5, 0.25, 2]"}, {"zps", "[7, 7, 7]"}}),
+          op(2, "Quantize", {lt(1)}, {lt(2, "-1", "f8_e4m3")}, {{"scales", "[0.125]"}}),
+      }),
+      {{"dt", "bf16"}});
+  EXPECT_THAT(ops_of(graph), ElementsAre("dequantize", "quantize"));
+  EXPECT_EQ(tensor_named(graph, "Dequantize_1_scale").dims, (Dims{3, 1}));
+  EXPECT_EQ(tensor_named(graph, "Dequantize_1_scale").fill, "uniform:min=0.25:max=2");
+  EXPECT_EQ(tensor_named(graph, "Dequantize_1_zero_point").fill, "constant:value=7");
+  EXPECT_EQ(tensor_named(graph, "Quantize_2_scale").fill, "constant:value=0.125");
+  EXPECT_EQ(tensor_named(graph, "t2").dtype, DType::f8_e4m3);
+}
+
+TEST(OnednnGraph, GroupedScalesFollowTheGroupShape) {
+  const std::string json =
+      file({op(1, "DynamicDequantize", {lt(0, "64,6", "u4"), lt(1, "2,6"), lt(2, "2,6", "u8")},
+               {lt(3)}, {{"qtype", "\"per_group\""}, {"group_shape", "[32, 1]"}})});
+  EXPECT_EQ(tensor_named(build_graph(json), "t1").dims, (Dims{2, 6}));
+  EXPECT_EQ(tensor_named(build_graph(json, {{"op-attrs", "1:group_shape:16x2"}}), "t2").dims,
+            (Dims{4, 3}));
+  EXPECT_THAT(refusal_of(json, {{"in-shapes", "0:40x6"}}), HasSubstr("does not divide 40x6"));
+}
+
 TEST(OnednnGraph, SkipsAndNamesWhatUlpgateLacks) {
   const std::string json =
-      file({op(1, "Dequantize", {lt(0, "2", "u4")}, {lt(1)}), op(2, "Dropout", {lt(1)}, {lt(2)})});
-  EXPECT_THAT(refusal_of<Unsupported>(json), HasSubstr("Dequantize, Dropout"));
+      file({op(1, "MaxPool", {lt(0, "2")}, {lt(1)}), op(2, "Dropout", {lt(1)}, {lt(2)})});
+  EXPECT_THAT(refusal_of<Unsupported>(json), HasSubstr("Dropout, MaxPool"));
 }
 
 TEST(OnednnGraph, RefusesABrokenGraph) {
