@@ -75,8 +75,9 @@ Graph build_matmul(const Problem& problem) {
     chain.input("bias", {parse_dtype(problem["bia-dt"])},
                 masked_dims(dst, parse_integer(problem["bia_mask"])));
   }
-  return std::move(chain).finish(problem, Storage::parse(dtypes[2], problem["dtag"], strides[2]),
-                                 dst.size() - 1);
+  // As in benchdnn, per_oc means the last axis for a scale, and axis 1 for a post-op.
+  chain.set_scaled_axis(dst.size() - 1);
+  return std::move(chain).finish(problem, Storage::parse(dtypes[2], problem["dtag"], strides[2]));
 }
 
 // src and wei, from two shapes that both end in M, K and N.
@@ -95,11 +96,13 @@ std::vector<std::string> draw_quantization(Dice& dice, bool has_groups) {
   const std::string wei_zero_point =
       has_groups ? "per_ocic:s8:32x1 per_tensor:u4:32x1" : one_zero_point + " per_oc:s8";
   if (dice.one_in(2)) {
-    return {fmt::format("--dt={}:", dice.pick("u8:s8 u8:s8 s8:s8 s8:s8 s8:u8 u8:u8 s8:s4")) +
-                dice.pick("s32 s32 f32 f32 bf16 s8 u8"),
-            dice.attribute("attr-scales", {{"src", one_scale}, {"wei", wei_scale}, {"dst", one_scale}}),
-            dice.attribute("attr-zero-points", {{"src", one_zero_point}, {"wei", wei_zero_point},
-                                                {"dst", one_zero_point}})};
+    return {
+        fmt::format("--dt={}:", dice.pick("u8:s8 u8:s8 s8:s8 s8:s8 s8:u8 u8:u8 s8:s4")) +
+            dice.pick("s32 s32 f32 f32 bf16 s8 u8"),
+        dice.attribute("attr-scales", {{"src", one_scale}, {"wei", wei_scale}, {"dst", one_scale}}),
+        dice.attribute(
+            "attr-zero-points",
+            {{"src", one_zero_point}, {"wei", wei_zero_point}, {"dst", one_zero_point}})};
   }
   if (dice.one_in(2)) {
     const std::string wide = dice.pick("f32 bf16 bf16 f16");
@@ -108,11 +111,12 @@ std::vector<std::string> draw_quantization(Dice& dice, bool has_groups) {
             dice.attribute("attr-scales", {{"wei", wei_scale}}),
             dice.attribute("attr-zero-points", {{"wei", wei_zero_point}})};
   }
-  return {dice.option("dt", "f8_e4m3 f8_e5m2 f8_e4m3:f8_e4m3:f32 f8_e5m2:f8_e4m3:bf16 "
-                            "bf16:f8_e4m3:bf16 f4_e2m1:f4_e2m1:f32"),
-          dice.attribute("attr-scales",
-                         {{"src", has_groups ? "per_tensor:e8m0:1x32" : one_scale},
-                          {"wei", has_groups ? "per_tensor:e8m0:32x1" : wei_scale}})};
+  return {
+      dice.option("dt",
+                  "f8_e4m3 f8_e5m2 f8_e4m3:f8_e4m3:f32 f8_e5m2:f8_e4m3:bf16 "
+                  "bf16:f8_e4m3:bf16 f4_e2m1:f4_e2m1:f32"),
+      dice.attribute("attr-scales", {{"src", has_groups ? "per_tensor:e8m0:1x32" : one_scale},
+                                     {"wei", has_groups ? "per_tensor:e8m0:32x1" : wei_scale}})};
 }
 
 // Masks that agree on which of M, K and N come at run time.
@@ -132,10 +136,11 @@ std::vector<std::string> draw_matmul(Dice& dice) {
   for (Dims& dims : shapes) std::copy(all.end() - 3, all.end(), dims.end() - 3);
   shapes = operand_shapes(shapes);
   const Dims dst = product_dims(shapes[0], shapes[1]);
-  return {is_quantized ? join(draw_quantization(dice, has_groups), " ")
-                       : dice.option("dt",
-                      "f32 f32 f32 bf16 bf16 f16 bf16:bf16:f32 f16:f16:f32 f32:f32:bf16 "
-                      "f32:f32:s8"),
+  return {is_quantized
+              ? join(draw_quantization(dice, has_groups), " ")
+              : dice.option("dt",
+                            "f32 f32 f32 bf16 bf16 f16 bf16:bf16:f32 f16:f16:f32 f32:f32:bf16 "
+                            "f32:f32:s8"),
           dice.one_in(10) ? draw_runtime_masks(dice, batch_rank) : "",
           dice.one_in(4) ? "" : dice.layouts({"stag", "wtag", "dtag"}, {shapes[0], shapes[1], dst}),
           dice.option("bia-dt", "undef undef undef undef f32 bf16"),
@@ -161,7 +166,8 @@ std::vector<Problem> smaller_matmuls(const Problem& problem) {
     }
     if (!problem.is_default("runtime_dims_masks")) {
       const Dims masks = parse_runtime_masks(problem["runtime_dims_masks"]);
-      next.set("runtime_dims_masks", join(Dims{without_axis(masks[0]), without_axis(masks[1])}, ":"));
+      next.set("runtime_dims_masks",
+               join(Dims{without_axis(masks[0]), without_axis(masks[1])}, ":"));
     }
     return true;
   });

@@ -59,7 +59,6 @@ Graph Chain::finish(const Problem& problem, const Storage& dst, size_t channel_a
     throw InputError("expected at most {} post-ops, got {}", max_post_ops, post_ops_.size());
   }
 
-  channel_axis_ = channel_axis;
   Quantizations pending = parse_quantizations(problem["attr-scales"], problem["attr-zero-points"]);
   const auto of_dst = take(pending, "dst");
   const auto of_result = scales_after_op_ ? take(pending, "src") : std::nullopt;
@@ -77,7 +76,8 @@ Graph Chain::finish(const Problem& problem, const Storage& dst, size_t channel_a
   };
   TensorId result = add(std::move(first_));
   if (of_result) result = add(conversion("dequantize", "src", result, *of_result));
-  for (const PostOp& post_op : post_ops_) result = add(post_op_node(post_op, result, dst));
+  for (const PostOp& post_op : post_ops_)
+    result = add(post_op_node(post_op, result, dst, channel_axis));
   if (of_dst) result = add(conversion("quantize", "dst", result, *of_dst));
   if (Tensor& last = builder_.tensor(result); !dst.strides.empty()) {
     last.layout = strided_layout(dst.strides, last.dims);
@@ -102,11 +102,12 @@ TensorId Chain::add_node(NodeRequest node, const Storage& dst, bool is_last) {
   return builder_.add_node(std::move(node)).dst();
 }
 
-NodeRequest Chain::post_op_node(const PostOp& post_op, TensorId src, const Storage& dst) {
+NodeRequest Chain::post_op_node(const PostOp& post_op, TensorId src, const Storage& dst,
+                                size_t channel_axis) {
   const Dims dims = builder_.tensor(src).dims;
   NodeRequest node{unused_node_name(post_op.name), post_op.op, post_op.attrs, {{"src", src}}};
   for (const PostOperand& operand : post_op.operands) {
-    const Dims shape = operand.dims(dims, channel_axis_);
+    const Dims shape = operand.dims(dims, channel_axis);
     const std::string name =
         operand.name.empty() ? fmt::format("post{}", ++operand_count_) : operand.name;
     const Storage storage = operand_storage(post_op, operand, dst, shape == dims);
@@ -121,7 +122,7 @@ NodeRequest Chain::conversion(const std::string& op, const std::string& of, Tens
   NodeRequest node{op + "_" + of, op, {}, {{"src", src}}};
   const auto add = [&](const std::string& role, const std::optional<QuantParameter>& parameter) {
     if (!parameter) return;
-    const Dims dims = parameter->dims(builder_.tensor(src).dims, channel_axis_);
+    const Dims dims = parameter->dims(builder_.tensor(src).dims, scaled_axis_);
     const TensorId id = add_input(of + "_" + role, {parameter->dtype}, dims);
     if (!parameter->value.empty()) builder_.tensor(id).fill = "constant:value=" + parameter->value;
     if (parameter->is_on_host()) node.attrs.values["host_" + role] = "true";

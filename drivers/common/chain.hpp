@@ -24,6 +24,8 @@ class Chain {
   void append(PostOp post_op) { post_ops_.push_back(std::move(post_op)); }
   // The scale of src is to multiply the op's result, and not its input.
   void scale_after_op() { scales_after_op_ = true; }
+  // The axis that per_oc means for a scale or a zero point.
+  void set_scaled_axis(size_t axis) { scaled_axis_ = axis; }
 
   // Adds the problem's post-ops, scales and zero points. `channel_axis` is the axis that per_oc
   // means.
@@ -32,7 +34,8 @@ class Chain {
  private:
   TensorId add_input(const std::string& name, const Storage& storage, const Dims& dims);
   TensorId add_node(NodeRequest node, const Storage& dst, bool is_last);
-  NodeRequest post_op_node(const PostOp& post_op, TensorId src, const Storage& dst);
+  NodeRequest post_op_node(const PostOp& post_op, TensorId src, const Storage& dst,
+                           size_t channel_axis);
   NodeRequest conversion(const std::string& op, const std::string& of, TensorId src,
                          const Quantization& quantization);
   TensorId dequantized(const Port& input, const Quantization& quantization);
@@ -42,7 +45,7 @@ class Chain {
   NodeRequest first_;
   std::vector<PostOp> post_ops_;
   bool scales_after_op_ = false;
-  size_t channel_axis_ = 1;
+  size_t scaled_axis_ = 1;
   int operand_count_ = 0;
 };
 

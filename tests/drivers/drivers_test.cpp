@@ -75,7 +75,7 @@ TEST(Drivers, PostOpsAreNodesJoinedByF32) {
                   "mul_2(src1=post2 src=mul_dst)", "prelu(src1=post3 src=mul_2_dst)",
                   "select(cond=post5 src1=post4 src=prelu_dst)"));
   EXPECT_THAT(inputs(graph),
-              ElementsAre("src f16 2x3x4", "wei f16 2x4x5", "post1 bf16 1x1x5", "post2 f32 2x3x1",
+              ElementsAre("src f16 2x3x4", "wei f16 2x4x5", "post1 bf16 1x3x1", "post2 f32 2x3x1",
                           "post3 f32 1x1x1", "post4 f16 2x1x1", "post5 bool 2x3x5"));
   EXPECT_THAT(tensors(graph, TensorKind::inner), testing::Each(HasSubstr("_dst f32 2x3x5")));
   EXPECT_THAT(outputs(graph), ElementsAre("dst f16 2x3x5"));
