@@ -20,7 +20,7 @@ constexpr size_t max_pictures = 5000;
 constexpr size_t max_shared_texts = 4096;
 constexpr size_t max_shared_text_bytes = 400;
 
-// Three digits are all that the page shows.
+// A figure of which the page shows three digits, or the whole part.
 struct Rough {
   double value;
 };
@@ -84,7 +84,7 @@ class Html final : public ReportFile {
   void put(const std::string& text) { append_json(json_, text); }
   void put(Rough rough) {
     if (!std::isfinite(rough.value)) return put(rough.value);
-    fmt::format_to(std::back_inserter(json_), "{:.4g}", rough.value);
+    fmt::format_to(std::back_inserter(json_), "{:.{}g}", rough.value, rough.value < 100 ? 4 : 6);
   }
   void put(const std::optional<double>& pcc) {
     if (pcc && std::isfinite(*pcc)) return put(std::round(*pcc * 1e6) / 1e6);

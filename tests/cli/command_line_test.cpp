@@ -67,10 +67,10 @@ TEST(CommandLine, ListsACaseThatIsTooLargeToRun) {
 
 TEST(CommandLine, ARunOfSkipsIsNotGreen) {
   const Outcome outcome =
-      run_ulpgate(unruly() + "--lnorm --dir=BWD_D 2x2 3x3 --conv --alg=wino ic3oc3ih5kh3");
+      run_ulpgate(unruly() + "--pool ic3ih5kh3 ic4ih5kh3 --conv --alg=wino ic3oc3ih5kh3");
   EXPECT_EQ(outcome.status, 3);
   EXPECT_THAT(outcome.out, EndsWith("Skipped:\n"
-                                    "       2  ulpgate has no backward passes\n"
+                                    "       2  ulpgate has no driver --pool\n"
                                     "       1  ulpgate has no driver --conv\n"
                                     "Nothing was checked.\n"
                                     "tests:3 passed:0 skipped:3 mistrusted:0 unimplemented:0 "

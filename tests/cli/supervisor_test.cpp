@@ -4,6 +4,7 @@
 #include <csignal>
 #include <sstream>
 
+#include "harness/supervise/supervisor.hpp"
 #include "tests/cli/unruly.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/temp_dir.hpp"
@@ -48,7 +49,8 @@ void expect_both_end(const std::string& pids_file) {
 
 // Sends `signal` to ulpgate once the third case hangs.
 Outcome interrupt(const std::string& signal, const TempDir& folder) {
-  folder.write("run", "echo $$ >ulpgate.pid; exec " + ulpgate_path() + " --json=out " +
+  folder.write("run", "echo $$ >ulpgate.pid; exec " + ulpgate_path() +
+                          " --json=out --junit=xml --html=html " +
                           unruly("at=3:does=hang:pids=pids") + five_cases);
   return run_shell("(until [ -e pids ]; do sleep 0.01; done; sleep 0.2; kill -" + signal +
                        " $(cat ulpgate.pid)) & env --default-signal=INT sh run",
@@ -96,7 +98,37 @@ TEST(Supervisor, CtrlCFinishesTheReportsAndLeavesNoProcess) {
   EXPECT_THAT(outcome.out, HasSubstr("tests:2 passed:2 "));
   EXPECT_THAT(outcome.err, HasSubstr("interrupted"));
   EXPECT_EQ(std::ranges::count(read_file(folder.path("out")), '\n'), 2);
+  EXPECT_THAT(read_file(folder.path("xml")), HasSubstr("Unfinished: 3 of 5 cases have no result"));
+  EXPECT_THAT(read_file(folder.path("xml")), EndsWith("</testsuites>\n"));
+  EXPECT_THAT(read_file(folder.path("html")), EndsWith("</html>\n"));
   expect_both_end(folder.path("pids"));
+}
+
+TEST(Supervisor, AHangOutsideTheBackendCostsOneCase) {
+  WorkerOptions options{.timeout = std::chrono::milliseconds(300), .patience = {}};
+  options.inspect = [](Plugin& /*plugin*/, std::span<const std::string> words) {
+    while (words[0] == "hangs") pause();
+    return Result{};
+  };
+  std::vector<std::string> causes;
+  Supervisor supervisor(
+      options, 1, [&](const Result& result) { causes.push_back(result.cause); }, [] {});
+  supervisor.run({UNRULY_PLUGIN}, {{"hangs"}});
+  supervisor.run({UNRULY_PLUGIN}, {.words = {"returns"}, .cost = 1e9});
+  supervisor.finish();
+  EXPECT_THAT(causes, testing::ElementsAre("ulpgate-error", ""));
+}
+
+TEST(Supervisor, EachCaseHasOneResultAmongManyCrashes) {
+  const Outcome outcome =
+      run_ulpgate("--jobs=2 " + unruly("at=7:does=abort") +
+                  "--reorder --fill=uniform --seed=1..9 --sweep=M=1..3:N=1..20 NxM");
+  ASSERT_EQ(outcome.results.size(), 540) << outcome;
+  for (int64_t number = 0; number < 540; ++number) {
+    const Result& result = outcome.results[number];
+    EXPECT_EQ(result.run.number, number);
+    EXPECT_EQ(result.cause, result.sweep.value == 7 ? "crash" : "") << result.repro;
+  }
 }
 
 TEST(Supervisor, BeingKilledLeavesNoProcess) {

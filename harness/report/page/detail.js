@@ -5,7 +5,7 @@ const MAX_NODE_ROWS = 200;
 const badge = (result) => html("span", { class: `badge ${result.kind}` }, result.status);
 
 function command(title, args) {
-  const code = html("code", {}, `ulpgate ${args}`);
+  const code = argumentLine(`ulpgate ${args}`);
   async function copy(event) {
     const button = event.currentTarget;
     getSelection().selectAllChildren(code);
@@ -23,7 +23,7 @@ function wrongElements(output) {
   return [
     html("h3", {}, `${output.name}: ${whole(output.wrong)} of ${whole(output.count)} beyond the limit`),
     html("div", { class: "pictures" },
-      output.map && figure(`Where, in ${output.shape.join("x") || "the tensor"}`, heatMap(output)),
+      output.map && figure(`Share of wrong elements in ${output.shape.join("x") || "the tensor"}`, heatMap(output)),
       output.histogram.length > 0 && figure("Elements by error, in ULPs", histogram(output.histogram))),
     output.worst.length > 0 && figures(["worst", "got", "expected", "within"],
       output.worst.map(([index, got, want, limit]) =>

@@ -22,6 +22,10 @@ function replace(node, ...children) {
   fill(node, {}, children);
 }
 
+// A line of arguments, which breaks between them and not at their hyphens.
+const argumentLine = (text) =>
+  html("code", {}, text.split(" ").map((word, i) => [i > 0 && " ", html("span", {}, word)]));
+
 const whole = (count) => count.toLocaleString("en");
 
 // Three significant digits, as on the console.

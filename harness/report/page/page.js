@@ -41,12 +41,12 @@ function drawSweeps(section, sweeps, open, key = "ratio") {
   }, text);
   replace(section, html("div", { class: "filters" }, choice("error / limit", "ratio"), choice("ULPs", "ulp")));
   gradually(section, sweeps, (all) => html("div", { class: "card" },
-    html("code", {}, all[0].series), sweepPlot(all, key, open)));
+    argumentLine(all[0].series), sweepPlot(all, key, open)));
 }
 
 function drawGraphs(section, graphs, open) {
   gradually(section, graphs, (result) => html("div", { class: "card" },
-    html("button", { class: "link", onclick: () => open(result) }, badge(result), " ", html("code", {}, result.repro)),
+    html("button", { class: "link", onclick: () => open(result) }, badge(result), " ", argumentLine(result.repro)),
     depthPlot(result.nodes)));
 }
 

@@ -27,9 +27,9 @@ function heatMap({ map: [rows, columns, cells], shape }) {
   return picture(300, top + height + 24, "Where the wrong elements are",
     svg("rect", { class: "right", x: left, y: top, width, height }), marks,
     label(left - 5, top + 9, "end", "row 0"),
-    allRows > 1 && label(left - 5, top + height, "end", brief(allRows - 1)),
+    allRows > 1 && label(left - 5, top + height, "end", allRows - 1),
     label(left, top + height + 14, "start", "column 0"),
-    allColumns > 1 && label(left + width, top + height + 14, "end", brief(allColumns - 1)));
+    allColumns > 1 && label(left + width, top + height + 14, "end", allColumns - 1));
 }
 
 // Bin 0 is up to half a ULP and bin i up to 2^(i-1). The last two are the rest, and what is not finite.
@@ -148,7 +148,7 @@ function sweepPlot(results, key, open) {
   const lines = [...groupBy(results, fillOf)].map(([name, group]) => ({
     name,
     points: group.map((result) => ({
-      x: result.value, y: result[key] ?? Infinity, isBad: result.status !== "PASSED",
+      x: result.value, y: result[key] ?? (result.status === "PASSED" ? 0 : Infinity), isBad: result.status !== "PASSED",
       tip: `${result.variable}=${result.value}, ${name}: ${result.status} ${result.cause} ${brief(result[key])}`,
       open: () => open(result),
     })),

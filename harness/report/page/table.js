@@ -6,7 +6,7 @@ const COLUMNS = [
   { title: "#", key: (result) => result.index, cell: (result) => result.number, isNumber: true },
   { title: "status", key: (result) => KINDS.indexOf(result.kind), cell: badge },
   { title: "cause", key: (result) => result.code || undefined, cell: (result) => result.code },
-  { title: "case", key: (result) => result.repro, cell: (result) => html("code", {}, result.repro) },
+  { title: "case", key: (result) => result.repro, cell: (result) => argumentLine(result.repro) },
   ...[["error/limit", "ratio", brief, -1], ["ulp", "ulp", brief, -1], ["exact", "exact", percent, 1]]
     .map(([title, name, format, worstFirst]) => ({
       title, worstFirst, isNumber: true, cell: (result) => format(result[name]),
