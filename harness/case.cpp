@@ -13,7 +13,7 @@
 #include "harness/judge/direct.hpp"
 #include "reference/coding.hpp"
 #include "reference/empty.hpp"
-#include "reference/op.hpp"
+#include "reference/pointwise.hpp"
 
 namespace ulpgate {
 namespace {
@@ -44,8 +44,15 @@ std::vector<std::string> standard_fills(const Graph& graph) {
   });
   if (is_all_given || has_empty_tensor(graph)) return {"balanced"};
   const Node& node = leading_node(graph);
-  if (has_direct_limits(graph) && reads_inputs(graph, node))
-    return op_of(node).standard_fills(graph, node);
+  if (has_direct_limits(graph)) {
+    std::vector<std::string> own = op_of(node).standard_fills(graph, node);
+    // A general fill passes through whatever moves the operands of a pointwise op.
+    const auto is_general = [](const std::string& fill) {
+      return find_general_fill(Spec::parse(fill).name) != nullptr;
+    };
+    if (reads_inputs(graph, node) || (is_pointwise(node) && std::ranges::all_of(own, is_general)))
+      return own;
+  }
   std::vector<std::string> fills{"balanced", "near-overflow", std::string(nodes_fill)};
   if (Targets(graph).can_saturate()) fills.emplace(fills.begin() + 2, "saturating");
   return fills;
