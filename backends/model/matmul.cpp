@@ -101,8 +101,10 @@ class Matmul {
     std::array<Line, tile_rows> lines;
     Lanes sums;
     for (int64_t column = 0; column < columns_; column += tile_columns) {
-      const TileTerms<Real> terms(call_, block_.data() + row * k_, used_rows,
-                                  panel_.data() + column * k_, k_);
+      TileTerms<Real> terms(call_, block_.data() + row * k_, used_rows, panel_.data() + column * k_,
+                            k_);
+      // 256 products of bytes stay below 2^24.
+      if (summation_.is_of_integers && std::is_same_v<Real, float>) terms.exact_in_f32 = 256;
       sum(call_, summation_, terms, place_of(first_row_ + row, first_column_ + column), sums);
       for (int64_t i = 0; i < used_rows; ++i) {
         std::copy_n(&sums[i * tile_columns], tile_columns, &lines[i][column]);

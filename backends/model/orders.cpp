@@ -20,8 +20,14 @@ class Adder {
     if (format_ == Format{}) return terms_.add_in_f32(run, sums);
     clear(sums);
     Lanes term;
-    for (int64_t i = 0; i < run.count; ++i) {
-      terms_.fetch(run.first + i * run.step, term);
+    const int64_t stride = std::max<int64_t>(terms_.exact_in_f32, 1);
+    for (int64_t i = 0; i < run.count; i += stride) {
+      const int64_t k = run.first + i * run.step;
+      if (stride > 1) {
+        terms_.add_in_f32({k, std::min(stride, run.count - i), run.step}, term);
+      } else {
+        terms_.fetch(k, term);
+      }
       add(sums, term);
     }
   }

@@ -33,6 +33,7 @@ class Terms {
 
   const int64_t count;
   const size_t lanes;
+  int64_t exact_in_f32 = 0;  // So many terms in a row are known to add up exactly in f32
 };
 
 // The sum of the terms in a run of step 1.

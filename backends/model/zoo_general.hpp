@@ -266,7 +266,7 @@ inline constexpr Specimen general_zoo[] = {
 
     {"offsets-wrap", planted, Kind::index_width, "wide-eltwise wide-sum", "",
      "Offsets into src wrap at 2^16, as 32-bit ones do at 2^32", "offset-wraps"},
-    {"offsets-wrap-at-31-bits", planted, Kind::index_width, "huge-reorder", "",
+    {"offsets-wrap-at-31-bits", planted, Kind::index_width, "huge-reorder", "--fill=full-range",
      "Offsets into src wrap at 2^31", "offset-wraps"},
     {"count-wraps", planted, Kind::index_width, "wide-eltwise", "",
      "The count of elements to store wraps at 2^16", "unwritten"},

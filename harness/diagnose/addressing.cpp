@@ -63,7 +63,8 @@ std::string element_name(const Tensor& tensor, int64_t index) {
 // Whether the wrong elements start where an offset of some width would wrap, and fit that.
 Explanation wrapped_offsets_into(const Suspect& suspect, TensorId id) {
   const View& view = suspect.views[id];
-  for (const int bits : {15, 16, 31, 32}) {
+  // An offset in bytes wraps after fewer elements.
+  for (const int bits : {32, 31, 30, 29, 16, 15}) {
     const int64_t period = int64_t{1} << bits;
     if (view.count() <= period || view.data != suspect.values[id]->buffer().data()) continue;
     Values values = suspect.values;
@@ -74,7 +75,7 @@ Explanation wrapped_offsets_into(const Suspect& suspect, TensorId id) {
       std::copy_n(data, std::min(period, view.count() - at) * size, data + at * size);
     if (!suspect.fits(values)) continue;
     return Cause{"offset-wraps",
-                 fmt::format("offsets into {} wrap at 2^{}: the outputs are right for "
+                 fmt::format("offsets into {} wrap at 2^{} elements: the outputs are right for "
                              "the elements that such offsets reach",
                              suspect.graph.tensors[id].name, bits)};
   }
@@ -107,8 +108,7 @@ Explanation misplaced_elements(const Suspect& suspect) {
   const OutputEvidence& output = suspect.evidence.first_wrong();
   const Tensor& dst = suspect.graph.tensors[output.tensor];
   if (!op_of(suspect.node).is_exact(suspect.graph, suspect.node) || suspect.node.inputs.empty() ||
-      suspect.graph.nodes.size() > 1 || dst.dtype == DType::e8m0 ||
-      size_of(suspect.graph) > 1 << 28)
+      suspect.graph.nodes.size() > 1 || dst.dtype == DType::e8m0)
     return std::nullopt;
   const Tracer tracer(suspect);
   std::optional<std::pair<int64_t, std::string>> first;

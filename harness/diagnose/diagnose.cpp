@@ -9,14 +9,20 @@
 namespace ulpgate {
 namespace {
 
+using Inquiry = Explanation (*)(const Suspect&);
+
 // First come those that need the backend as the failure left it. Then what is proven by a
 // measurement or predicts each element, and last what only makes the failure go away.
-constexpr Explanation (*inquiries[])(const Suspect&) = {
+constexpr Inquiry inquiries[] = {
     varies_by_run,     in_place,          ignored_input,       old_contents, ignored_layout,
     narrow_arithmetic, missing_promotion, flushed_subnormals,  known_fault,  misplaced_elements,
     wrapped_offsets,   misread_input,     stray_miscount,      long_chain,   huge_inputs,
     special_inputs,    constant_error,    inaccurate_function,
 };
+
+// Most searches copy the inputs many times, so these alone are made on tensors of gigabytes.
+constexpr int64_t huge_elements = 1 << 28;
+constexpr Inquiry frugal_inquiries[] = {wrapped_offsets, old_contents, known_fault};
 
 Explanation unless_it_throws(const std::function<Explanation()>& inquire) {
   try {
@@ -47,7 +53,9 @@ std::string region_of(const Suspect& suspect) {
 Explanation diagnose_kernel(Program& program, const Terms& terms, const Values& run) {
   const Suspect suspect(program, terms, run);
   if (suspect.evidence.wrong_count() == 0) return std::nullopt;
-  for (const auto inquire : inquiries) {
+  std::span<const Inquiry> chosen = inquiries;
+  if (size_of(suspect.graph) > huge_elements) chosen = frugal_inquiries;
+  for (const auto inquire : chosen) {
     Explanation found = unless_it_throws([&] { return inquire(suspect); });
     if (found) return Cause{found->code, found->words + region_of(suspect)};
   }
@@ -86,7 +94,8 @@ Explanation order_of_sum(Program& program, const Requirement& broken,
 Explanation diagnose(Program& program, const Terms& terms, const Values& run) {
   return unless_it_throws([&] {
     const Graph& graph = program.graph();
-    Explanation found = narrow_inner_tensor(graph, terms.contract, run);
+    Explanation found;
+    if (size_of(graph) <= huge_elements) found = narrow_inner_tensor(graph, terms.contract, run);
     return found || !has_direct_limits(graph) ? found : diagnose_kernel(program, terms, run);
   });
 }

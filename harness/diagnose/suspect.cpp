@@ -41,7 +41,7 @@ bool Suspect::fits_closely(const Graph& other, const Values& its_values) const {
 int64_t Suspect::fresh_draws() const {
   // A large case is its own confirmation, and no fresh input is owed exactly.
   const bool is_large = evidence.wrong().size() >= 32 && size_of(graph) > 1 << 22;
-  if (is_large || is_held_to_exact) return 0;
+  if (is_large || size_of(graph) > 1 << 28 || is_held_to_exact) return 0;
   const int64_t affordable = std::clamp<int64_t>((1 << 20) / size_of(graph), 1, 12);
   return std::clamp<int64_t>(48 / graph.dst(graph.nodes.back()).count(), 1, affordable);
 }
