@@ -28,7 +28,7 @@ class Chain {
   void set_scaled_axis(size_t axis) { scaled_axis_ = axis; }
 
   // Adds the problem's post-ops, scales and zero points. `channel_axis` is the axis that per_oc
-  // means.
+  // means for a post-op.
   Graph finish(const Problem& problem, const Storage& dst, size_t channel_axis = 1) &&;
 
  private:
