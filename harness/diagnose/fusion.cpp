@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/judge/direct.hpp"
 #include "harness/judge/keeper.hpp"
 
 namespace ulpgate {
@@ -68,6 +69,8 @@ Explanation narrow_inner_tensor(const Graph& graph, const Contract& contract, co
       if (places.empty()) continue;
       const Distance distance = distance_to(cast, contract, run);
       if (!distance.is_far_below(best)) continue;
+      // Coming closer on the right elements is no account of the wrong ones.
+      if (has_direct_limits(cast) && !fits_directly(cast, contract, "", run)) continue;
       best = distance;
       found = {"narrow-intermediate",
                fmt::format("the intermediate is cast to {} before {}: the reference gives the "
