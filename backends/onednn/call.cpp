@@ -40,6 +40,25 @@ Desc Call::planned(const Operand& operand, int64_t runtime_axes) const {
   return {dims, type_of(tensor.dtype), strides};
 }
 
+void Call::append_sum(dnnl::post_ops& list, const Node& sum) const {
+  if (!backend::accumulates_into(graph, sum, dst.tensor)) {
+    throw Unsupported("oneDNN's sum post-op reads the old values from dst");
+  }
+  // "Sum Post-op" (doc/programming_model/attributes_post_ops.md) and doc/primitives/reorder.md
+  // state these two limits, which the library does not check.
+  const DType old = graph.input(sum, "old").dtype;
+  const double zero_point = sum.attrs.real("zero_point");
+  if (zero_point != 0 && (info(old).is_float || round_to(DType::s32, zero_point) != zero_point)) {
+    throw Unsupported("oneDNN's sum post-op has a zero point only for integers");
+  }
+  const bool is_reorder = node.op == "reorder" || node.op == "dequantize" || &node == &sum;
+  if (is_reorder && !backend::is_beta(graph, sum, dst.tensor)) {
+    throw Unsupported("oneDNN's reorder has a sum post-op with a scale only");
+  }
+  list.append_sum(static_cast<float>(sum.attrs.real("scale")), static_cast<int32_t>(zero_point),
+                  old == dst.dtype ? dnnl::memory::data_type::undef : type_of(old));
+}
+
 void Call::append(dnnl::post_ops& list, const Node& post_op) {
   const int position = DNNL_ARG_ATTR_MULTIPLE_POST_OP(list.len());
   const auto bind = [&](int argument, std::string_view role) -> Operand& {
@@ -48,17 +67,7 @@ void Call::append(dnnl::post_ops& list, const Node& post_op) {
   if (post_op.op == "eltwise") {
     append_eltwise(list, function_of(post_op));
   } else if (post_op.op == "accumulate") {
-    if (!backend::accumulates_into(graph, post_op, dst.tensor)) {
-      throw Unsupported("oneDNN's sum post-op reads the old values from dst");
-    }
-    const DType old = graph.input(post_op, "old").dtype;
-    const double zero_point = post_op.attrs.real("zero_point");
-    if (round_to(DType::s32, zero_point) != zero_point) {
-      throw Unsupported("oneDNN's zero points are integers");
-    }
-    list.append_sum(static_cast<float>(post_op.attrs.real("scale")),
-                    static_cast<int32_t>(zero_point),
-                    old == dst.dtype ? dnnl::memory::data_type::undef : type_of(old));
+    append_sum(list, post_op);
   } else if (post_op.op == "select") {
     const Operand& cond = bind(DNNL_ARG_SRC_2, "cond");
     if (cond.dims != dst.dims) throw Unsupported("oneDNN's select does not broadcast cond");

@@ -39,6 +39,7 @@ class Call {
 
  private:
   void append(dnnl::post_ops& list, const Node& post_op);
+  void append_sum(dnnl::post_ops& list, const Node& sum) const;
   void add_input_scales(Attributes& attributes, dnnl::post_ops& list);
   void add_dst_scales(Attributes& attributes, dnnl::post_ops& list);
   void add_conversion(Attributes& attributes, dnnl::post_ops& list, const Node& conversion,
