@@ -147,7 +147,10 @@ void add_bnorm(Call& call) {
   bind_scale_and_shift(call, DType::f32);
   bind_dense_statistics(call, {call.dst.dims[order[1]]});
   const Attributes attributes = call.attributes();
-  call.add_uniform(call.input("src").permuted(order), call.dst.permuted(order),
+  const Operand src = call.input("src").permuted(order);
+  // A type that has no kernel of its own must not pass for working in f32.
+  if (src.dtype != call.dst.dtype) describe_bnorm(attributes, norm, src.desc);
+  call.add_uniform(src, call.dst.permuted(order),
                    [&](const Desc& data) { return describe_bnorm(attributes, norm, data); });
 }
 
