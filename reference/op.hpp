@@ -81,6 +81,8 @@ class Op {
                               std::span<Sink* const> sinks) const;
   // Whether every bit of the result is owed, as in data movement.
   virtual bool is_exact(const Graph& /*graph*/, const Node& /*node*/) const { return false; }
+  // Whether a graph that starts with this node gives only zeros, on all finite inputs.
+  virtual bool owes_only_zeros(const Graph& /*graph*/, const Node& /*node*/) const { return false; }
 
   // Whether the op only turns stored codes into the numbers that they stand for.
   virtual bool decodes() const { return false; }

@@ -141,11 +141,13 @@ Dims bnorm_axes(const Call& call) {
 }
 
 void lnorm(const Call& call) {
+  if (call.src().count() == 0) return;
   const Dims axes = lnorm_axes(call);
   Norm(call, {call.src(), axes}, {call.dst(), axes}, {}, call.attrs.flag("rms")).run();
 }
 
 void bnorm(const Call& call) {
+  if (call.src().count() == 0) return;
   const Dims axes = bnorm_axes(call);
   const Rows src(call.src(), axes);
   Norm(call, src, {call.dst(), axes}, {src.count, 1, src.length}, /*rms=*/false).run();
@@ -153,6 +155,7 @@ void bnorm(const Call& call) {
 
 // In row-major order, the members of a group follow one another.
 void gnorm(const Call& call) {
+  if (call.src().count() == 0) return;
   const Dims& dims = call.src().dims;
   const int64_t groups = call.attrs.integer("groups");
   const auto rows_of = [&](const View& tensor) {

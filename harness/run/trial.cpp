@@ -116,6 +116,8 @@ class Trial {
     // With no elements, leaving memory alone or writing zeros is all that is asked.
     if (has_empty_tensor(test_.graph)) return;
     if (constrained_ > 0) return explainer_.explain_properties(shown_run_);
+    const Node& first = test_.graph.nodes.front();
+    if (op_of(first).owes_only_zeros(test_.graph, first)) return;
     if (test_.fill_is_default)
       throw Unsupported("the fill {} constrains nothing here", test_.fill.name);
     result_.status = Status::mistrusted;

@@ -34,7 +34,6 @@ double sqrt_of(double x, C /*c*/) { return std::sqrt(x); }
 double round_of(double x, C /*c*/) { return std::nearbyint(x); }
 double exp_of(double x, C /*c*/) { return portable_exp(x); }
 double log_of(double x, C /*c*/) { return std::log(x); }
-double tanh_of(double x, C /*c*/) { return std::tanh(x); }
 double logistic(double x, C /*c*/) { return sigmoid(x); }
 double relu(double x, C c) { return x <= 0 ? gated(x, c.alpha) : x; }
 double elu(double x, C c) { return x > 0 ? x : c.alpha * std::expm1(x); }
@@ -45,8 +44,22 @@ double hardsigmoid(double x, C c) { return clamp(linear(x, c), 0, 1); }
 double hardswish(double x, C c) { return gated(x, hardsigmoid(x, c)); }
 double swish(double x, C c) { return gated(x, sigmoid(c.alpha * x)); }
 double soft_relu(double x, C c) { return softplus(c.alpha * x) / c.alpha; }
-double mish(double x, C /*c*/) { return gated(x, std::tanh(softplus(x))); }
 double gelu_erf(double x, C /*c*/) { return gated(x, std::erfc(-x / std::numbers::sqrt2) / 2); }
+
+// Near 0, where 1 - exp(-2x) cancels, this is a convergent of Lambert's continued fraction.
+double tanh_of(double x, C /*c*/) {
+  const double s = x * x;
+  const double near = x * (2027025 + s * (270270 + s * (6930 + s * 36))) /
+                      (2027025 + s * (945945 + s * (51975 + s * (630 + s))));
+  const double power = portable_exp(-2 * std::abs(x));
+  return std::abs(x) < 0.375 ? near : std::copysign((1 - power) / (1 + power), x);
+}
+
+// With p = exp(x), tanh(log(1 + p)) is 1 / (1 + 2 / (p * (p + 2))).
+double mish(double x, C /*c*/) {
+  const double power = portable_exp(x);
+  return gated(x, 1 / (1 + 2 / (power * (power + 2))));
+}
 
 // (1 + tanh(t)) / 2 is sigmoid(2t), which does not cancel.
 double gelu_tanh(double x, C /*c*/) {
@@ -67,12 +80,12 @@ constexpr std::array<Function, 21> function_table{{
     {"hardswish", vectorised<hardswish>, Accuracy::of_input, 4, 2, "0"},
     {"sqrt", vectorised<sqrt_of>, Accuracy::ulps, 2, 0, "0"},
     {"exp", vectorised<exp_of>, Accuracy::ulps, 8, 0, "0"},
-    {"tanh", scalar<tanh_of>, Accuracy::ulps, 8, 0, "0"},
+    {"tanh", vectorised<tanh_of>, Accuracy::ulps, 8, 0, "0"},
     {"logistic", vectorised<logistic>, Accuracy::ulps, 8, 0, "0"},
     {"gelu_erf", scalar<gelu_erf>, Accuracy::of_input, 16, 1.13, "0"},
     {"gelu_tanh", vectorised<gelu_tanh>, Accuracy::of_input, 16, 1.13, "0"},
     {"swish", vectorised<swish>, Accuracy::of_input, 16, 1.13, "1"},
-    {"mish", scalar<mish>, Accuracy::of_input, 16, 1.13, "0"},
+    {"mish", vectorised<mish>, Accuracy::of_input, 16, 1.13, "0"},
     {"log", scalar<log_of>, Accuracy::absolute, 256, 0, "0"},
     {"elu", scalar<elu>, Accuracy::absolute, 256, 0, "1"},
     {"soft_relu", scalar<soft_relu>, Accuracy::absolute, 256, 0, "1"},

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
 #include "reference/groups.hpp"
 #include "reference/math/exp.hpp"
 #include "reference/math/sum_rule.hpp"
@@ -143,6 +144,15 @@ class Evaluator {
   double log_error_;
 };
 
+bool is_positive_scale(const Graph& graph, const Node& node) {
+  if (!node.op.ends_with("quantize") || !node.input("scale") || node.input("zero_point"))
+    return false;
+  const Tensor& scale = graph.input(node, "scale");
+  if (!scale.file.empty() || !scale.fill.starts_with("constant:")) return false;
+  const Spec fill = Spec::parse(scale.fill);
+  return fill.find("value") != nullptr && parse_real(*fill.find("value")) > 0;
+}
+
 class Softmax : public Op {
  public:
   Softmax()
@@ -180,6 +190,20 @@ class Softmax : public Op {
       evaluator.find_totals(bundle, totals);
       evaluator.send_dst(bundle, totals, *sinks[0]);
       if (sinks.size() > 1) evaluator.send_stats(bundle, totals, *sinks[1]);
+    });
+  }
+
+  // A log-softmax is 0 over one element and never positive. Scales keep it so.
+  bool owes_only_zeros(const Graph& graph, const Node& node) const override {
+    const bool is_zero = graph.dst(node).dims[node.attrs.integer("axis")] == 1;
+    const DTypeInfo& result = info(graph.dst(graph.nodes.back()).dtype);
+    if (node.attrs.text("alg") != "logsoftmax" || graph.of_kind(TensorKind::output).size() > 1 ||
+        !(is_zero || result.lowest == 0))
+      return false;
+    return std::all_of(graph.nodes.begin() + 1, graph.nodes.end(), [&](const Node& next) {
+      const bool follows = next.inputs.front().tensor == (&next - 1)->dst();
+      const bool is_product = next.op == "binary" && next.attrs.text("alg") == "mul";
+      return follows && (is_positive_scale(graph, next) || (is_zero && is_product));
     });
   }
 
