@@ -66,6 +66,9 @@ void add_norm_gradient(Call& call, const KernelDesc& kernel, DType dtype, int64_
     throw Unsupported("oneDNN has no diff_scale without a scale");
   }
   bind_scale_and_shift(call, dtype);
+  // 2.6 asks for the shift as well, though no gradient depends on it.
+  if (!is_version_3 && node.output("diff_shift"))
+    call.arguments[DNNL_ARG_SHIFT] = constants({count}, 0);
   std::vector<std::pair<Operand, Operand>> conversions;
   for (const auto& [role, argument] : {std::pair{"diff_scale", DNNL_ARG_DIFF_SCALE},
                                        std::pair{"diff_shift", DNNL_ARG_DIFF_SHIFT}}) {
