@@ -134,7 +134,7 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
   Inputs inputs{Values(graph.tensors.size()), std::vector<AxisSet>(graph.tensors.size())};
   const std::vector<Recipe> recipes = plan_recipes(test, contract, random, draw);
   std::vector<TensorId> ids = graph.of_kind(TensorKind::input);
-  std::ranges::stable_partition(ids, [&](TensorId id) { return !recipes[id].added; });
+  std::stable_partition(ids.begin(), ids.end(), [&](TensorId id) { return !recipes[id].added; });
   for (const TensorId id : ids) {
     const Tensor& tensor = graph.tensors[id];
     inputs.values[id] = std::make_shared<TensorData>(tensor, needs);

@@ -1,5 +1,7 @@
 // A graph file, in ulpgate's format or in oneDNN's.
 
+#include <stdexcept>
+
 #include "drivers/grammar/cases.hpp"
 #include "harness/files/graph_file.hpp"
 #include "tests/fuzz/target.hpp"
