@@ -29,8 +29,8 @@ Window::Window(const FillPlan& plan) {
 
 Pattern scale_pattern(DType dtype, double size, bool exact) {
   const DTypeInfo& type = info(dtype);
-  const double held = std::clamp(size, std::max(2 * type.min_normal, 0x1p-60),
-                                 std::min(type.max / 4, 0x1p60));
+  const double held =
+      std::clamp(size, std::max(2 * type.min_normal, 0x1p-60), std::min(type.max / 4, 0x1p60));
   if (!exact) return Pattern::uniform(held / 2, held * 1.5);
   return {Draw::integer, binade(held), 0, 1, 2};
 }
@@ -113,6 +113,15 @@ void CodedInput::set_exact_scales(double size, AxisSet shared) const {
   const Tensor& scales = plan_.graph.tensors[*scale_];
   plan_.recipes[*scale_] = {scale_pattern(scales.dtype, size, true)};
   plan_.recipes[*scale_].pattern.shared = shared >> (codes().dims.size() - scales.dims.size());
+}
+
+void CodedInput::scatter_scales(int low, int high) const {
+  if (!has_free_scales()) return;
+  const DTypeInfo& own = info(plan_.graph.tensors[*scale_].dtype);
+  const double size = binade(gain());
+  const int least = std::max(low, std::ilogb(own.min_normal / size));
+  const int most = std::max(least, std::min(high, std::ilogb(own.max / size) - 1));
+  plan_.recipes[*scale_] = {{Draw::scattered, size, 0, least, most, own.precision}};
 }
 
 void CodedInput::set(Recipe centred) const {

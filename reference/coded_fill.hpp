@@ -27,7 +27,6 @@ struct Window {
 // alone what is not the fill's to choose.
 class CodedInput {
  public:
-  
   CodedInput(const FillPlan& plan, std::string_view role);
   CodedInput(const FillPlan& plan, const Coding& coding);
 
@@ -39,7 +38,6 @@ class CodedInput {
   bool has_zero_points() const { return zero_point_.has_value(); }
   // Whether its size can change without its losing values.
   bool is_elastic() const { return has_free_scales() || (is_free() && type().is_float); }
-  
 
   // The range of centred codes that every zero point leaves.
   double low() const;
@@ -59,6 +57,8 @@ class CodedInput {
   void set_scales(double size) const;
   // Powers of two that are the same along `shared`.
   void set_exact_scales(double size, AxisSet shared = 0) const;
+  // Scales from 2^low to 2^high times their present size, as far as their type reaches.
+  void scatter_scales(int low, int high) const;
   void set(Recipe centred) const;
   Recipe* recipe() const { return is_free() ? &plan_.recipes[codes_] : nullptr; }
 
@@ -71,7 +71,7 @@ class CodedInput {
 
  private:
   bool is_free(TensorId id) const;
-  
+
   std::pair<double, double> zero_point_range() const;
 
   const FillPlan& plan_;
@@ -80,7 +80,8 @@ class CodedInput {
   std::optional<TensorId> zero_point_;
 };
 
-// Scales of `dtype` near `size`, as far as its range allows: with a full mantissa, or powers of two.
+// Scales of `dtype` near `size`, as far as its range allows: with a full mantissa, or powers of
+// two.
 Pattern scale_pattern(DType dtype, double size, bool exact);
 
 }  // namespace ulpgate

@@ -55,7 +55,7 @@ class Planner {
 
   double run() {
     const std::string_view fill = plan_.fill;
-    if (fill == "witness") return witness();
+    if (fill == "witness" || fill == "halfway") return witness();
     if (fill == "single-src") return single_term(src_, wei_);
     if (fill == "single-wei") return single_term(wei_, src_);
     if (fill == "single-bias") {
@@ -79,6 +79,15 @@ class Planner {
   double usual_target() const {
     if (window_.is_narrow) return window_.max / (window_.step >= 0x1p-8 * window_.max ? 2 : 8);
     return is_exact_sum() ? s32_span / 16 : std::max(4.0, std::min(size_of_sums(), 0x1p20));
+  }
+
+  // Whether scales may be far from 1, since no dequantized value passes through f16.
+  bool may_scatter() const {
+    const auto is_f16 = [&](std::string_view role) {
+      return plan_.graph.input(plan_.node, role).dtype == DType::f16;
+    };
+    return !is_f16("src") && !is_f16("wei") && plan_.contract.operand_range != DType::f16 &&
+           plan_.contract.accumulator_range != DType::f16;
   }
 
   // Whether the sum is owed in s32.
@@ -143,6 +152,10 @@ class Planner {
         are_integers_ && !info(plan_.graph.dst(plan_.graph.nodes.back()).dtype).is_float;
     const double most = are_integers_ ? target * src_.gain() * wei_.gain() : target;
     set_bias(std::min(size, wanted) / 4);
+    // Some results go past s16 and s32 too, where a store may wrap before it saturates.
+    if (!info(plan_.graph.dst(plan_.graph.nodes.back()).dtype).is_float && may_scatter()) {
+      (wei_.has_free_scales() ? wei_ : src_).scatter_scales(0, 40);
+    }
     return thin(size, saturates || !window_.is_narrow ? most : std::min(most, window_.max / 2),
                 true);
   }
@@ -158,6 +171,9 @@ class Planner {
     other.aim(is_rigid             ? most / reach
               : other.is_elastic() ? 1
                                    : other.natural_amplitude() * other.gain());
+    // What zero points may add to the limit follows the largest scale.
+    if (is_far && !window_.is_narrow && may_scatter() && !other.has_zero_points())
+      other.scatter_scales(-40, 40);
     if (!sparse.type().is_float) {
       sparse.set_scales((window_.is_narrow ? most / 2 : 4) / (sparse.top() * other.rms()));
       sparse.set({Pattern::constant(0), lone_integers(sparse)});
@@ -197,37 +213,44 @@ class Planner {
     };
   }
 
-  // Small terms whose sum dst can show, and large ones that cancel.
+  // Small terms whose sum dst can show, and large ones that cancel. Under `halfway` the sums are
+  // multiples of a half instead.
   double witness() const {
     for (const Operand* operand : {&src_, &wei_}) {
-      operand->set_zero_points(!are_integers_);
+      operand->set_zero_points(!is_exact_sum());
       operand->set_exact_scales(1, 1U << operand->depth_axis);
     }
     Share a(src_, plan_.contract);
     Share b(wei_, plan_.contract);
+    const bool has_ties = plan_.fill == "halfway";
+    const double wanted = has_ties ? window_.step / 2 : window_.step;
     const auto step = [&] { return a.unit * b.unit * src_.gain() * wei_.gain(); };
     for (const Operand* operand : {&wei_, &src_}) {
       if (!window_.is_narrow) break;
-      operand->set_exact_scales(operand->gain() * std::max(window_.step, 0x1p-8) / step(),
+      operand->set_exact_scales(operand->gain() * std::max(wanted, 0x1p-8) / step(),
                                 1U << operand->depth_axis);
     }
-    while (step() < window_.step && std::max(a.headroom(), b.headroom()) > 4) {
+    while (step() < wanted && std::max(a.headroom(), b.headroom()) > 4) {
       (a.headroom() > b.headroom() ? a : b).unit *= 2;
+    }
+    for (Share* share : {&a, &b}) {
+      while (has_ties && window_.is_narrow && step() > wanted &&
+             share->unit > share->of.type().least)
+        share->unit /= 2;
     }
 
     // In floats, a zero point may be taken out after the sum, which then holds it twice over.
-    const double offsets =
-        are_integers_ ? 0 : 2 * (src_.largest_zero_point() + wei_.largest_zero_point());
+    const double offsets = offset_of(src_) + offset_of(wei_);
     const double span = is_exact_sum() ? s32_span : std::ldexp(1, plan_.contract.accumulator_bits);
     const double shown = window_.max / (step() * (cancels() ? 3 : 4));
-    const double most_terms =
-        std::min(span / (16 + 8 * offsets), cancels() ? shown * shown : shown);
+    const double most_terms = std::min({span / (16 + 8 * offsets), cancels() ? shown * shown : shown, has_exact_scales() ? infinity : resolved_terms()});
     Recipe of_src{a.ordinary()};
     Recipe of_wei{b.ordinary()};
     // A zero in wei would still leave its zero point in the sum.
-    (offsets > 0 ? of_src : of_wei).pattern.density =
-        std::clamp(most_terms / terms_, 1 / terms_, 1.0);
-    if (depth_ >= 3 && cancels() && has_exact_scales()) {
+    Recipe& thinned = offset_of(wei_) > 0 ? of_src : of_wei;
+    thinned.pattern.density = std::clamp(most_terms / terms_, 1 / terms_, 1.0);
+    if (!has_exact_scales()) thinned.draws = std::lround(1 / thinned.pattern.density);
+    if (!has_ties && depth_ >= 3 && cancels() && has_exact_scales()) {
       if (are_integers_) {
         add_many_pairs(span / 2, a, of_src, b, of_wei);
       } else {
@@ -240,6 +263,13 @@ class Planner {
     bias.scale = binade(step());
     plan_.set("bias", bias);
     return step() * std::sqrt(std::min(most_terms, terms_));
+  }
+
+  double offset_of(const Operand& operand) const { return is_exact_sum() ? 0 : 2 * operand.largest_zero_point(); }
+
+  // How many equal terms leave the limit of an inexact sum below one of them.
+  double resolved_terms() const {
+    return std::min(std::sqrt(0.3 / plan_.contract.addition_error()), std::ldexp(0.2, plan_.contract.operand_bits));
   }
 
   // Otherwise the sum is not exact, and large terms would only widen its limit.
@@ -284,7 +314,7 @@ class Planner {
   // at the head are apart at the tail, so what saturates on the way does not cancel.
   void add_many_pairs(double budget, const Share& a, Recipe& of_src, const Share& b,
                       Recipe& of_wei) const {
-    const double each = 2 * a.top * b.top / (a.unit * b.unit);
+    const double each = 2 * (a.top + offset_of(src_)) * (b.top + offset_of(wei_)) / (a.unit * b.unit);
     const auto pairs =
         static_cast<int64_t>(std::min({budget / each, std::max(terms_ / 3, 1.0), 256.0}));
     const auto patch = [&](const Share& share, bool negates) {

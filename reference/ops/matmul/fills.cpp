@@ -120,14 +120,21 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
   const Coding src = coding_of(graph, node, "src");
   const Coding wei = coding_of(graph, node, "wei");
   const DTypeInfo& src_type = info(graph.tensors[src.codes].dtype);
+  const DTypeInfo& dst_type = info(graph.dst(graph.nodes.back()).dtype);
+  const bool has_fractions = info(graph.input(node, "src").dtype).is_float ||
+                             info(graph.input(node, "wei").dtype).is_float ||
+                             graph.nodes.back().input("scale");
+  if (!dst_type.is_float && has_fractions) fills.emplace_back("halfway");
   // A float kernel may add up all of src to take out the zero points, which hides a lone term.
   if (wei.zero_point && src_type.is_float) std::erase(fills, "single-wei");
-  if (src_type.has_nan || info(graph.tensors[wei.codes].dtype).has_nan) fills.emplace_back("specials");
+  if (src_type.has_nan || info(graph.tensors[wei.codes].dtype).has_nan)
+    fills.emplace_back("specials");
   return fills;
 }
 
 double plan_matmul_fill(const FillPlan& plan) {
-  if (is_coded(plan.graph, plan.node) || plan.fill == "in-range" || plan.fill == "one-signed") {
+  if (is_coded(plan.graph, plan.node) || plan.fill == "in-range" || plan.fill == "one-signed" ||
+      plan.fill == "halfway") {
     return plan_coded_matmul_fill(plan);
   }
   const Operand src(plan, "src");

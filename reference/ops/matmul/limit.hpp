@@ -15,6 +15,10 @@ struct MatmulTerms {
   Side a;
   Side b;
   bool are_integers;  // Then they are added in s32
+  bool has_float_codes;  // Otherwise zero points are taken out of exact sums, though maybe in f32
+  // A dst scale may be folded into the sum's factor and the bias, which then round before they
+  // cancel. This is the relative error of each.
+  double folding = 0;
 
   MatmulTerms(const Context& context, const Node& node);
 };
