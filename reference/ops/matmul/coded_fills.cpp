@@ -243,7 +243,9 @@ class Planner {
     const double offsets = offset_of(src_) + offset_of(wei_);
     const double span = is_exact_sum() ? s32_span : std::ldexp(1, plan_.contract.accumulator_bits);
     const double shown = window_.max / (step() * (cancels() ? 3 : 4));
-    const double most_terms = std::min({span / (16 + 8 * offsets), cancels() ? shown * shown : shown, has_exact_scales() ? infinity : resolved_terms()});
+    const double most_terms =
+        std::min({span / (16 + 8 * offsets), cancels() ? shown * shown : shown,
+                  has_exact_scales() ? infinity : resolved_terms()});
     Recipe of_src{a.ordinary()};
     Recipe of_wei{b.ordinary()};
     // A zero in wei would still leave its zero point in the sum.
@@ -265,11 +267,14 @@ class Planner {
     return step() * std::sqrt(std::min(most_terms, terms_));
   }
 
-  double offset_of(const Operand& operand) const { return is_exact_sum() ? 0 : 2 * operand.largest_zero_point(); }
+  double offset_of(const Operand& operand) const {
+    return is_exact_sum() ? 0 : 2 * operand.largest_zero_point();
+  }
 
   // How many equal terms leave the limit of an inexact sum below one of them.
   double resolved_terms() const {
-    return std::min(std::sqrt(0.3 / plan_.contract.addition_error()), std::ldexp(0.2, plan_.contract.operand_bits));
+    return std::min(std::sqrt(0.3 / plan_.contract.addition_error()),
+                    std::ldexp(0.2, plan_.contract.operand_bits));
   }
 
   // Otherwise the sum is not exact, and large terms would only widen its limit.
@@ -314,7 +319,8 @@ class Planner {
   // at the head are apart at the tail, so what saturates on the way does not cancel.
   void add_many_pairs(double budget, const Share& a, Recipe& of_src, const Share& b,
                       Recipe& of_wei) const {
-    const double each = 2 * (a.top + offset_of(src_)) * (b.top + offset_of(wei_)) / (a.unit * b.unit);
+    const double each =
+        2 * (a.top + offset_of(src_)) * (b.top + offset_of(wei_)) / (a.unit * b.unit);
     const auto pairs =
         static_cast<int64_t>(std::min({budget / each, std::max(terms_ / 3, 1.0), 256.0}));
     const auto patch = [&](const Share& share, bool negates) {

@@ -16,10 +16,10 @@ MatmulTerms::MatmulTerms(const Context& context, const Node& node) {
   const auto is_float = [&](TensorId id) { return info(graph.tensors[id].dtype).is_float; };
   are_integers = !is_float(*node.input("src")) && !is_float(*node.input("wei"));
   has_float_codes = is_float(coding_of(graph, node, "src").codes) ||
-                               is_float(coding_of(graph, node, "wei").codes);
+                    is_float(coding_of(graph, node, "wei").codes);
   const auto side_of = [&](std::string_view role) {
     Side side{context.doubt_of(*node.input(role)), context.contract.operand_range};
-    
+
     const bool is_edge = context.views[*node.input(role)].dtype != graph.input(node, role).dtype;
     if (is_edge && graph.input(node, role).dtype == DType::f16) side.range = DType::f16;
     return side;
@@ -103,7 +103,9 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
                          a_loss = of_rows_.loss[row], sums = tile_.sums(row),
                          measured = tile_.magnitudes(row), is_typical = is_typical_,
                          per_root_depth = 1 / std::sqrt(depth_), a_doubt = terms_.a.doubt,
-                         b_doubt = terms_.b.doubt, depth = depth_, folding = terms_.folding, adds_offsets = terms_.has_float_codes ? 1.0 : 0.0, a_terms = terms_.a.doubt.offset > 0 ? depth_ : 0,
+                         b_doubt = terms_.b.doubt, depth = depth_, folding = terms_.folding,
+                         adds_offsets = terms_.has_float_codes ? 1.0 : 0.0,
+                         a_terms = terms_.a.doubt.offset > 0 ? depth_ : 0,
                          b_terms = terms_.b.doubt.offset > 0 ? depth_ : 0](int64_t j) {
     const double sum = sums[j];
     const bool is_plain = is_finite(sum);
@@ -132,8 +134,8 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
                            4 * depth * a_doubt.offset * b_doubt.offset;
     const double met = smaller(larger(a.nonzero, a_terms), larger(b_nonzero, b_terms));
     const double extra = bias_size + start_size + offsets;
-    const double terms =
-        (offsets * adds_offsets > 0 ? met + 2 : products) + (bias_size > 0 ? 1 : 0) + (start_size > 0 ? 1 : 0);
+    const double terms = (offsets * adds_offsets > 0 ? met + 2 : products) +
+                         (bias_size > 0 ? 1 : 0) + (start_size > 0 ? 1 : 0);
     const double offset_grain =
         smaller(a.grain, a_doubt.offset_grain) * smaller(b.grain[j], b_doubt.offset_grain);
     grain = smaller(grain, offsets > 0 ? offset_grain : infinity);
@@ -141,10 +143,13 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
 
     const bool is_exact = rule.is_exact(magnitude + extra, grain) & (cut == 0);
     const double rounding =
-        rule.relative(terms) * (weight + bias_size + start_size + adds_offsets * offsets) + 4 * f32_unit * offsets + rule.underflow_bound(terms, grain);
+        rule.relative(terms) * (weight + bias_size + start_size + adds_offsets * offsets) +
+        4 * f32_unit * offsets + rule.underflow_bound(terms, grain);
     const double lost = a_loss * b.magnitude[j] + of_b.loss[j] * a.magnitude;
     const double bound =
-        (is_exact ? (bias_size > 0 ? folding : 0) * (std::abs(is_plain ? sum : 0) + bias_size) : rounding + cut * weight) + (lost < infinity ? lost : infinity);
+        (is_exact ? (bias_size > 0 ? folding : 0) * (std::abs(is_plain ? sum : 0) + bias_size)
+                  : rounding + cut * weight) +
+        (lost < infinity ? lost : infinity);
 
     const double value = sum + bias[j];
     // An operand flushed to zero turns an infinite product into NaN, and so does an offset taken
@@ -164,11 +169,13 @@ void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* st
 void MatmulLimit::estimate_integers(int64_t row, const double* bias, const double* start,
                                     EstimateStrip& out) const {
   simd_for(columns_, [=, &out, &b = tile_.columns, &of_b = of_columns_, a = tile_.rows[row],
-                      norm = of_rows_.norm[row], sums = tile_.sums(row), folding = terms_.folding](int64_t j) {
+                      norm = of_rows_.norm[row], sums = tile_.sums(row),
+                      folding = terms_.folding](int64_t j) {
     const double peak_bound = smaller(a.magnitude * b.largest[j], a.largest * b.magnitude[j]);
     const double value = sums[j] + bias[j];
     const double folded = folding * (std::abs(sums[j]) + std::abs(bias[j]));
-const double converted = bias[j] == 0 ? 0 : f32_rounding(sums[j]) + f32_rounding(bias[j]) + folded;
+    const double converted =
+        bias[j] == 0 ? 0 : f32_rounding(sums[j]) + f32_rounding(bias[j]) + folded;
     const double reordered = start[j] == 0 ? 0 : f32_rounding(sums[j] + start[j]);
     out.value[j] = value;
     const bool fits = SumRule::fits_s32(smaller(peak_bound, norm * of_b.norm[j]));

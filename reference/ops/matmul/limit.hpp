@@ -14,7 +14,7 @@ struct MatmulTerms {
 
   Side a;
   Side b;
-  bool are_integers;  // Then they are added in s32
+  bool are_integers;     // Then they are added in s32
   bool has_float_codes;  // Otherwise zero points are taken out of exact sums, though maybe in f32
   // A dst scale may be folded into the sum's factor and the bias, which then round before they
   // cancel. This is the relative error of each.
@@ -31,7 +31,8 @@ struct MatmulTerms {
 class MatmulLimit {
  public:
   // Measures the tile's magnitudes if any element needs them.
-  MatmulLimit(const Context& context, const MatmulTerms& terms, const Vectors& a, const Vectors& b, Tile& tile);
+  MatmulLimit(const Context& context, const MatmulTerms& terms, const Vectors& a, const Vectors& b,
+              Tile& tile);
 
   // `bias` is added. `start` is not, but may have been in the accumulator all along.
   void estimate_row(int64_t row, const double* bias, const double* start, EstimateStrip& out) const;
@@ -45,13 +46,15 @@ class MatmulLimit {
     StripOf<double> loss;  // The absolute error of its smallest values as operands
   };
 
-  void find_traits(const ColumnSummaries& summaries, const Vectors& vectors, const MatmulTerms::Side& side, Traits& traits) const;
-void estimate_integers(int64_t row, const double* bias, const double* start, EstimateStrip& out) const;
+  void find_traits(const ColumnSummaries& summaries, const Vectors& vectors,
+                   const MatmulTerms::Side& side, Traits& traits) const;
+  void estimate_integers(int64_t row, const double* bias, const double* start,
+                         EstimateStrip& out) const;
   bool needs_magnitudes(int64_t rows) const;
 
   const Contract& contract_;
   const MatmulTerms& terms_;
- SumRule rule_;
+  SumRule rule_;
   bool is_typical_;
   double depth_;
   int64_t columns_;
