@@ -1,6 +1,6 @@
 # One job per backend. Copy this to .github/workflows/, and set the repository variables
 # ULPGATE_GIT_URL and ULPGATE_COMMIT. It expects ci/kernels.batch and ci/known/BACKEND in your
-# repository; `ulpgate accept` writes the latter from a job's results.jsonl.
+# repository. Start the latter as an empty file; `ulpgate accept` fills it from a job's results.jsonl.
 name: Kernels
 
 on:

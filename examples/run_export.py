@@ -6,6 +6,7 @@ It needs no ulpgate. Put your own kernels in `compute`; this one is NumPy's f32 
 from __future__ import annotations
 
 import json
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -32,13 +33,16 @@ def run(folder: Path) -> None:
     for op in case["ops"]:
         inputs = {role: tensors[name] for role, name in op["inputs"].items()}
         tensors[op.get("dst", op["name"])] = compute(op, inputs)
-    (folder / "outputs").mkdir(exist_ok=True)
+    (folder / "outputs").mkdir()
     for name in case["outputs"]:
         np.save(folder / "outputs" / f"{quote(name, safe='')}.npy", tensors[name])
 
 
 def main(export: Path) -> None:
     for case in export.glob("*/case.json"):
+        # Nothing from an earlier attempt may stand in for this one.
+        shutil.rmtree(case.parent / "outputs", ignore_errors=True)
+        (case.parent / "skipped.txt").unlink(missing_ok=True)
         try:
             run(case.parent)
         except NotImplementedError as reason:

@@ -52,13 +52,16 @@ class Exporter {
 
   void add(const PlannedCase& planned) {
     Words words = planned.words;
-    take_option(words, "backend");
+    // These choose among kernels, which is left to the far side.
+    for (const char* option : {"backend", "impl", "skip-impl"}) take_option(words, option);
     const std::string repro = quote_words(words);
     if (!seen_.insert(repro).second) return;
     Result result{.status = Status::skipped, .detail = planned.skip_reason};
     if (planned.test != nullptr) {
-      const int64_t rounds = rounds_.value_or(default_rounds(planned.test->graph));
-      result = Runner(kernel_, {.least_rounds = rounds}).run(*planned.test);
+      Case test = *planned.test;
+      test.wanted_kernels = test.skipped_kernels = {};
+      result =
+          Runner(kernel_, {.least_rounds = rounds_.value_or(default_rounds(test.graph))}).run(test);
     }
     if (result.status == Status::skipped) {
       ++skips_[result.detail];
@@ -106,6 +109,9 @@ constexpr int64_t max_exported_cases = 100'000;
 ExitStatus export_cases(CommandLine line) {
   const auto rounds = take_number(line.arguments, "rounds", 1);
   const std::string folder = take_folder(line.arguments, "export FOLDER CASES...");
+  if (!line.json_path.empty() || !line.dump.directory.empty() || line.shrinks || line.start > 0)
+    throw InputError(
+        "export gives no results; --json, --dump, --shrink and --start are not for it");
   if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
     throw InputError("'{}' is not empty, and outputs left in it would be taken for new ones",
                      folder);
@@ -113,6 +119,7 @@ ExitStatus export_cases(CommandLine line) {
   BatchTexts texts;
   double count = 0;
   read_arguments(line.arguments, texts, [&](const Selection& selection) {
+    if (selection.general.mode == "L") throw InputError("--mode=L lists cases without export");
     count += count_cases(selection);
     if (count > max_exported_cases)
       throw InputError("an export holds at most {} cases", max_exported_cases);
@@ -145,7 +152,8 @@ Subcommand export_command() {
   return {
       "export", "Writes graphs and inputs, for hardware that ulpgate cannot run on",
       "Usage: ulpgate export FOLDER [--tensor-format=npy|safetensors] [--rounds=N] CASES...\n\n"
-      "CASES are the arguments of any run, without --backend; state the hardware's arithmetic\n"
+      "CASES are drivers, options and batch files, but no --backend; state the hardware's "
+      "arithmetic\n"
       "with --contract. Each FOLDER/*/ gets a case.json and its inputs. Write each output there,\n"
       "as outputs/NAME.npy or in outputs.safetensors, and run ulpgate judge FOLDER.\n"
       "A deep graph is drawn for N rounds (default: 11, or as few as 2 if it is large).\n",

@@ -22,7 +22,8 @@ void Explainer::fail(const Cause& cause, const Values& run) {
     dump_case(options_.dump_folder, options_.tensor_format, test_.graph, terms_, run);
     result_.dumped = options_.dump_folder;
   } catch (const InputError& error) {
-    result_.detail += fmt::format("; it could not be dumped: {}", error.what());
+    throw InputError("the case fails ({}: {}) and cannot be dumped: {}", cause.code, cause.words,
+                     error.what());
   }
 }
 

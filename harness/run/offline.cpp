@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "harness/files/tensor_file.hpp"
-#include "harness/run/pieces.hpp"
+#include "harness/run/graph_digest.hpp"
 #include "harness/run/reference_run.hpp"
 #include "harness/run/saved_case.hpp"
 
@@ -25,14 +25,9 @@ Random with_bits(Random hash, const View& view) {
 }
 
 fs::path folder_of_run(const fs::path& directory, const Graph& graph, const Values& inputs) {
-  Random hash = Random{}.fork(signature_of(graph));
-  for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-    const Tensor& tensor = graph.tensors[id];
-    hash = hash.fork(tensor.name).fork(tensor.stored_in.value_or(id));
-    hash = hash.fork(static_cast<uint64_t>(tensor.kind));
-    for (const Block& block : tensor.layout.blocks) hash = hash.fork(block.axis).fork(block.extent);
-    if (tensor.kind == TensorKind::input) hash = with_bits(hash, inputs[id]->view());
-  }
+  Random hash = digest_of(graph);
+  for (const TensorId id : graph.of_kind(TensorKind::input))
+    hash = with_bits(hash, inputs[id]->view());
   return directory / fmt::format("{:016x}", hash.key);
 }
 
@@ -68,6 +63,11 @@ std::shared_ptr<TensorData> load_output(const fs::path& folder, const Tensor& te
 
 Values read_run(const fs::path& folder, const Graph& graph, Values values) {
   if (std::ifstream skipped{folder / "skipped.txt"}) {
+    for (const TensorId id : graph.of_kind(TensorKind::output)) {
+      if (find_tensor(folder / "outputs", graph.tensors[id].name).empty()) continue;
+      throw KernelError("file-unusable",
+                        folder.string() + " has both outputs and skipped.txt, so one is stale");
+    }
     std::string reason(200, '\0');
     reason.resize(skipped.read(reason.data(), std::ssize(reason)).gcount());
     if (reason.starts_with("\xef\xbb\xbf")) reason.erase(0, 3);

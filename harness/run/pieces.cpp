@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "harness/fill/catalog.hpp"
 #include "harness/judge/direct.hpp"
+#include "harness/run/graph_digest.hpp"
 #include "reference/empty.hpp"
 #include "reference/pointwise.hpp"
 
@@ -93,22 +94,6 @@ class PieceRun {
 
 }  // namespace
 
-std::string signature_of(const Graph& graph) {
-  std::string text;
-  for (const Tensor& tensor : graph.tensors) {
-    text += fmt::format("{}:{}:{} ", to_string(tensor.dtype), to_string(tensor.dims),
-                        to_string(tensor.layout.strides));
-  }
-  for (const Node& node : graph.nodes) {
-    text += node.op;
-    for (const auto& [key, value] : node.attrs.values) text += fmt::format(" {}={}", key, value);
-    for (const auto* ports : {&node.inputs, &node.outputs}) {
-      for (const Port& port : *ports) text += fmt::format(" {}={}", port.role, port.tensor);
-    }
-  }
-  return text;
-}
-
 Result run_pieces(const Case& test, Plugin& plugin, const std::function<Result(const Case&)>& run) {
   const Graph& graph = test.graph;
   const bool runs_whole = Program(plugin, graph).runs_whole();
@@ -128,7 +113,8 @@ Result run_pieces(const Case& test, Plugin& plugin, const std::function<Result(c
       const OutputResult output = shown->outputs.empty() ? OutputResult() : shown->outputs.front();
       rows.push_back({node.name, node.op, has_failed(), output.limit_ratio, output.max_ulp});
     } catch (const Unsupported&) {
-      if (!runs_whole) throw;
+      // An export has no run of the whole that could vouch for this node.
+      if (!runs_whole || plugin.is_offline()) throw;
       left_out.push_back(node.name);
     }
   }

@@ -13,7 +13,4 @@ namespace ulpgate {
 // first failure. `run` gives the result of one such small case, or throws Unsupported.
 Result run_pieces(const Case& test, Plugin& plugin, const std::function<Result(const Case&)>& run);
 
-// Equal for graphs that differ in names alone.
-std::string signature_of(const Graph& graph);
-
 }  // namespace ulpgate

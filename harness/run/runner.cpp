@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "harness/fill/catalog.hpp"
+#include "harness/run/graph_digest.hpp"
 #include "harness/run/offline.hpp"
 #include "harness/run/pieces.hpp"
 #include "harness/run/trial.hpp"
@@ -69,18 +70,10 @@ struct Runner::State {
   std::filesystem::path folder_in(const std::filesystem::path& directory, std::string_view purpose,
                                   const Case& test) const {
     if (directory.empty()) return {};
-    Random hash =
-        Random{test.seed}.fork(spec.text()).fork(test.fill.text()).fork(to_string(test.contract));
-    hash = hash.fork(signature_of(test.graph));
-    for (const Tensor& tensor : test.graph.tensors)
-      hash = hash.fork(tensor.name).fork(tensor.fill).fork(tensor.file);
-    for (const Tensor& tensor : test.graph.tensors) {
-      for (const Block& block : tensor.layout.blocks)
-        hash = hash.fork(block.axis).fork(block.extent);
-      if (tensor.stored_in) hash = hash.fork(*tensor.stored_in);
-    }
-    // A dump and a blamed part may share a directory.
-    hash = hash.fork(purpose);
+    // A dump and a blamed part may share a directory, so their purposes tell them apart.
+    Random hash = digest_of(test.graph).fork(purpose).fork(test.seed).fork(spec.text());
+    hash = hash.fork(test.fill.text()).fork(to_string(test.contract));
+    for (const Tensor& tensor : test.graph.tensors) hash = hash.fork(tensor.fill).fork(tensor.file);
     for (const Requirement& requirement : test.required) hash = hash.fork(requirement.text());
     return directory / fmt::format("{:012x}", hash.key >> 16);
   }
@@ -107,6 +100,11 @@ struct Runner::State {
 };
 
 Runner::Runner(const Spec& backend, RunOptions options) {
+  if (const std::string& dump = options.dump.directory; !dump.empty()) {
+    std::error_code error;
+    std::filesystem::create_directories(dump, error);
+    if (error) throw InputError("--dump: cannot make the folder '{}': {}", dump, error.message());
+  }
   // Read before the backend can change OpenMP's setting.
   set_thread_count(options.threads > 0 ? options.threads : thread_count());
   state_ = std::make_unique<State>(backend, std::move(options));
@@ -128,7 +126,7 @@ Result Runner::run(const Case& test) {
       throw Unsupported("the case is for a GPU, and the backend runs on the CPU");
     result = state_->run_case(test);
   } catch (const Unsupported& reason) {
-    result = {.status = Status::skipped, .detail = reason.what()};
+    result = {.status = Status::skipped, .cause = "unsupported", .detail = reason.what()};
   } catch (const Untestable& reason) {
     result = {.status = Status::mistrusted, .cause = "untestable", .detail = reason.what()};
   } catch (const NotExported& reason) {

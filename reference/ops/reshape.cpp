@@ -20,6 +20,7 @@ class Reshape : public MovementOp {
     if (open == shape.end()) return;
     *open = 1;
     check_dims(shape);
+    if (element_count(shape) == 0) throw InputError("beside an extent of 0, -1 could be anything");
     *open = ceil_div(graph.input(node, "src").count(), element_count(shape));
     node.attrs.values["shape"] = join(shape, ",");
   }

@@ -83,6 +83,9 @@ TEST(GraphFile, ErrorsNameTheLineTheNodeAndWhatWasExpected) {
       {"\"alg\": \"relu\"", "\"alg\": \"relu\", \"slope\": 1", "g.json:9: node 'act'"},
       {"[2, 8]", "[2, 8], \"stored_in\": \"more\"", "g.json:4: input 'x': \"stored_in\": expected"},
       {"\"act\"", "\"a\\nb\"", "g.json:9: node: expected a name of printable characters"},
+      {R"("eltwise", "inputs": {"src": "fc"}, "attrs": {"alg": "relu"})",
+       R"("reshape", "inputs": {"src": "fc"}, "attrs": {"shape": [0, -1]})",
+       "-1 could be anything"},
       {"_graph\": 1", "_graph\": 2", "reads version 1 of the graph format, got version 2"},
   };
   for (const auto& [from, to, message] : slips) {

@@ -21,9 +21,13 @@ class OwnData : public PythonTest {
     return run_ulpgate(arguments, folder_.path());
   }
 
+  Outcome export_to_out(const std::string& cases) const {
+    return run_shell(fmt::format("'{}' export out {}", ulpgate_path(), cases), folder_.path());
+  }
+
   std::vector<fs::path> exported(const std::string& cases) const {
     fs::remove_all(folder_.path("out"));
-    const Outcome outcome = ulpgate("export out " + cases);
+    const Outcome outcome = export_to_out(cases);
     EXPECT_EQ(outcome.status, 0) << outcome;
     std::vector<fs::path> runs;
     for (const auto& entry : fs::directory_iterator(folder_.path("out"))) {
@@ -95,6 +99,24 @@ TEST_F(OwnData, ADumpHoldsWhatFailedAndFailsAgain) {
   }
 }
 
+TEST_F(OwnData, ADumpThatCannotBeWrittenIsAnError) {
+  folder_.write("file", "");
+  const Outcome outcome = ulpgate("--backend=model --dump=file --matmul 2x2:2x2");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("--dump: cannot make the folder 'file'"));
+}
+
+TEST_F(OwnData, ASkippedNodeSkipsItsGraph) {
+  for (const fs::path& run : exported("--graph --fill=nodes --case=broadcast_matmul.json")) {
+    if (load_graph_file(run / "case.json").nodes.front().op == "matmul") {
+      answer(run);
+    } else {
+      folder_.write("out/" + run.filename().string() + "/skipped.txt", "matmul only\r\n");
+    }
+  }
+  EXPECT_THAT(ulpgate("judge out").out, HasSubstr("0:SKIPPED (skipped.txt: matmul only)"));
+}
+
 TEST_F(OwnData, ExportedCasesAreJudgedAsAnyOthers) {
   const auto runs = exported(
       "--tensor-format=safetensors --lnorm --dt=bf16 3x40 --matmul --attr-post-ops=relu "
@@ -123,7 +145,12 @@ TEST_F(OwnData, AnOutputThatCannotBeTrustedNeverPasses) {
   answer(runs[0]);
   EXPECT_EQ(ulpgate("judge out").status, 0);
   EXPECT_EQ(ulpgate("judge out --require=deterministic").count(Status::mistrusted), 1);
-  EXPECT_THAT(ulpgate("export out --eltwise --alg=exp 8x8").err, HasSubstr("is not empty"));
+  EXPECT_THAT(export_to_out("--eltwise --alg=exp 8x8").err, HasSubstr("is not empty"));
+
+  const std::string skipped =
+      folder_.write("out/" + runs[0].filename().string() + "/skipped.txt", "no exp");
+  expect_only_cause("file-unusable", "both outputs and skipped.txt");
+  fs::remove(skipped);
 
   save(runs[0] / "inputs", "src", {8, 8}, 2);
   expect_only_cause("input-changed", "is not what was exported");

@@ -1,0 +1,33 @@
+#include "harness/run/graph_digest.hpp"
+
+#include <fmt/core.h>
+
+namespace ulpgate {
+
+std::string signature_of(const Graph& graph) {
+  std::string text;
+  for (const Tensor& tensor : graph.tensors) {
+    text += fmt::format("{}:{}:{} ", to_string(tensor.dtype), to_string(tensor.dims),
+                        to_string(tensor.layout.strides));
+  }
+  for (const Node& node : graph.nodes) {
+    text += node.op;
+    for (const auto& [key, value] : node.attrs.values) text += fmt::format(" {}={}", key, value);
+    for (const auto* ports : {&node.inputs, &node.outputs}) {
+      for (const Port& port : *ports) text += fmt::format(" {}={}", port.role, port.tensor);
+    }
+  }
+  return text;
+}
+
+Random digest_of(const Graph& graph) {
+  Random hash = Random{}.fork(signature_of(graph));
+  for (const Tensor& tensor : graph.tensors) {
+    hash = hash.fork(tensor.name).fork(static_cast<uint64_t>(tensor.kind));
+    hash = hash.fork(tensor.stored_in.value_or(graph.tensors.size()));
+    for (const Block& block : tensor.layout.blocks) hash = hash.fork(block.axis).fork(block.extent);
+  }
+  return hash;
+}
+
+}  // namespace ulpgate
