@@ -21,9 +21,7 @@ Operand Call::input(const Node& of, std::string_view role) const {
 Desc Call::planned(const Operand& operand, int64_t runtime_axes) const {
   if (runtime_axes == 0) return operand.desc;
   const Tensor& tensor = graph.tensors[operand.tensor];
-  if (!tensor.layout.is_plain() || tensor.dims != operand.dims) {
-    throw Unsupported("oneDNN's run-time dimensions need plain layouts of one rank");
-  }
+  if (tensor.dims != operand.dims) throw Unsupported("oneDNN's run-time dimensions need one rank");
   Dims dims = tensor.dims;
   Dims strides = tensor.layout.strides;
   // In a dense layout, an axis of extent 1 has the stride of the next one outside it.
@@ -37,6 +35,7 @@ Desc Call::planned(const Operand& operand, int64_t runtime_axes) const {
     dims[axis] = DNNL_RUNTIME_DIM_VAL;
     is_open = true;
   }
+  if (!tensor.layout.is_plain()) return open_blocked_desc(tensor, dims, type_of(tensor.dtype));
   return {dims, type_of(tensor.dtype), strides};
 }
 

@@ -18,7 +18,9 @@ RuntimeAxes runtime_axes(const Call& call) {
   if (!call.node.input("bias")) return axes;
   const Dims bias = call.aligned("bias").dims;
   for (size_t axis = 0; axis < bias.size(); ++axis) {
-    if (bias[axis] != 1) axes.bias |= axes.dst & (int64_t{1} << axis);
+    const int64_t bit = int64_t{1} << axis;
+    // Where N is 1, a bias still counts as a row, which is what the fast kernels take.
+    if (bias[axis] != 1 || (bit == n && call.dst.dims.back() == 1)) axes.bias |= axes.dst & bit;
   }
   return axes;
 }

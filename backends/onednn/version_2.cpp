@@ -147,6 +147,11 @@ Desc blocked_desc(const Dims& dims, dnnl::memory::data_type type, const Layout& 
   return desc;
 }
 
+Desc open_blocked_desc(const Tensor& /*tensor*/, const Dims& /*dims*/,
+                       dnnl::memory::data_type /*type*/) {
+  lacks("blocked layout with run-time dimensions");
+}
+
 std::map<std::string, dnnl::cpu_isa> newer_isas() { return {}; }
 
 }  // namespace ulpgate::onednn

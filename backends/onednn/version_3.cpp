@@ -4,13 +4,16 @@
 
 #include <oneapi/dnnl/dnnl_debug.h>
 
+#include <optional>
+
 #include "core/error.hpp"
 
 namespace ulpgate::onednn {
 namespace {
 
-// A descriptor is opaque and takes its blocking from a named tag only. Empty if no tag fits.
-Desc desc_from_tag(const Dims& dims, dnnl::memory::data_type type, const Layout& layout) {
+// A descriptor is opaque and takes its blocking from a named tag only.
+std::optional<dnnl::memory::format_tag> tag_of(const Dims& dims, dnnl::memory::data_type type,
+                                               const Layout& layout) {
   std::string blocks;
   for (const Block& block : layout.blocks) {
     blocks += fmt::format("{}{:c}", block.extent, static_cast<char>('a' + block.axis));
@@ -18,10 +21,17 @@ Desc desc_from_tag(const Dims& dims, dnnl::memory::data_type type, const Layout&
   for (int number = dnnl_a; number < dnnl_format_tag_last; ++number) {
     const std::string_view name = dnnl_fmt_tag2str(static_cast<dnnl_format_tag_t>(number));
     if (name.size() != dims.size() + blocks.size() || !name.ends_with(blocks)) continue;
-    Desc desc(dims, type, static_cast<dnnl::memory::format_tag>(number), /*allow_empty=*/true);
-    if (!is_empty(desc) && desc.get_strides() == layout.strides) return desc;
+    const auto tag = static_cast<dnnl::memory::format_tag>(number);
+    const Desc desc(dims, type, tag, /*allow_empty=*/true);
+    if (!is_empty(desc) && desc.get_strides() == layout.strides) return tag;
   }
-  return {};
+  return std::nullopt;
+}
+
+// Empty if no tag fits.
+Desc desc_from_tag(const Dims& dims, dnnl::memory::data_type type, const Layout& layout) {
+  const auto tag = tag_of(dims, type, layout);
+  return tag ? Desc(dims, type, *tag) : Desc();
 }
 
 Binding binding_of(int kind, const QuantAttribute& attribute) {
@@ -150,6 +160,12 @@ Desc blocked_desc(const Dims& dims, dnnl::memory::data_type type, const Layout& 
   if (!is_empty(desc)) desc = desc.reshape(dims, /*allow_empty=*/true);
   if (is_empty(desc)) throw Unsupported("oneDNN has no tag for this blocked layout");
   return desc;
+}
+
+Desc open_blocked_desc(const Tensor& tensor, const Dims& dims, dnnl::memory::data_type type) {
+  const auto tag = tag_of(tensor.dims, type, tensor.layout);
+  if (!tag) throw Unsupported("oneDNN has no tag for this blocked layout");
+  return {dims, type, *tag};
 }
 
 std::map<std::string, dnnl::cpu_isa> newer_isas() {

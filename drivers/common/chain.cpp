@@ -30,7 +30,7 @@ Storage operand_storage(const PostOp& post_op, const PostOperand& operand, const
 
 void store_in_dst(Graph& graph, TensorId input) {
   if (std::ranges::any_of(graph.tensors, [](const Tensor& t) { return t.stored_in.has_value(); })) {
-    throw Unsupported("only one input can start in dst: in place, or under one sum post-op");
+    throw Unsupported("only one input can start in dst: src in place, or that of a sum post-op");
   }
   graph.tensors[input].stored_in = graph.nodes.back().dst();
 }
@@ -84,9 +84,7 @@ Graph Chain::finish(const Problem& problem, const Storage& dst, size_t channel_a
   }
 
   Graph graph = std::move(builder_).finish();
-  for (const Node& node : graph.nodes) {
-    if (const auto old = node.input("old")) store_in_dst(graph, *old);
-  }
+  if (old_dst_) store_in_dst(graph, *old_dst_);
   return graph;
 }
 
@@ -108,10 +106,18 @@ NodeRequest Chain::post_op_node(const PostOp& post_op, TensorId src, const Stora
   NodeRequest node{unused_node_name(post_op.name), post_op.op, post_op.attrs, {{"src", src}}};
   for (const PostOperand& operand : post_op.operands) {
     const Dims shape = operand.dims(dims, channel_axis);
+    const Storage storage = operand_storage(post_op, operand, dst, shape == dims);
+    if (operand.role == "old" && old_dst_) {
+      if (builder_.tensor(*old_dst_).dtype != storage.dtype) {
+        throw Unsupported("all sum post-ops must read dst as one type");
+      }
+      node.inputs.push_back({operand.role, *old_dst_});
+      continue;
+    }
     const std::string name =
         operand.name.empty() ? fmt::format("post{}", ++operand_count_) : operand.name;
-    const Storage storage = operand_storage(post_op, operand, dst, shape == dims);
     node.inputs.push_back({operand.role, add_input(name, storage, shape)});
+    if (operand.role == "old") old_dst_ = node.inputs.back().tensor;
   }
   return node;
 }

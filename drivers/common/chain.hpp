@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,7 @@ class Chain {
   bool scales_after_op_ = false;
   size_t scaled_axis_ = 1;
   int operand_count_ = 0;
+  std::optional<TensorId> old_dst_;  // What every sum post-op reads
 };
 
 // Under --inplace, makes dst overwrite `input`. Throws Unsupported where it cannot.
