@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "drivers/common/options.hpp"
+#include "drivers/common/quantization.hpp"
 
 namespace ulpgate {
 namespace {
@@ -34,6 +35,14 @@ void drop_from_layouts(Problem& problem, size_t axis) {
     }
     problem.set(option.name, join(pieces, ":"));
   }
+}
+
+// Dropping an axis would move such scales to another one.
+bool has_scales_along_axes(const Problem& problem) {
+  const auto varies = [](const auto& parameter) { return parameter && parameter->value.empty(); };
+  return std::ranges::any_of(
+      parse_quantizations(problem["attr-scales"], problem["attr-zero-points"]),
+      [&](const auto& of) { return varies(of.second.scale) || varies(of.second.zero_point); });
 }
 
 }  // namespace
@@ -85,7 +94,7 @@ std::vector<Problem> smaller_descriptors(const Problem& problem) {
   return smaller_problems(problem, parse_shapes(problem, 1, 2),
                           [](const Step& step, Problem& next) {
                             next.descriptor = descriptor_of(step.shapes);
-                            return true;
+                            return !step.dropped_axis || !has_scales_along_axes(next);
                           });
 }
 

@@ -30,13 +30,23 @@ std::optional<std::string> find_from_command_line(const std::string& name) {
   return std::nullopt;
 }
 
+// One name for a file, however the way to it was spelled: known failures, shards and comparisons of
+// runs all go by the repro. A file below the working directory is named from there.
+std::string usual_name(const fs::path& path) {
+  const fs::path full = fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename();
+  const fs::path relative = full.lexically_relative(fs::current_path());
+  if (*relative.begin() != "..") return relative;
+  return is_same_file(path, path.lexically_normal()) ? path.lexically_normal() : path;
+}
+
 }  // namespace
 
 FoundFile find_file(const std::string& name, std::span<const std::string> includers) {
   const std::optional<std::string> plain = find_from_command_line(name);
   for (auto includer = includers.rbegin(); includer != includers.rend(); ++includer) {
     const std::string beside = fs::path(*includer).parent_path() / name;
-    if (is_file(beside)) return {beside, plain && is_same_file(*plain, beside) ? name : beside};
+    if (is_file(beside))
+      return {beside, plain && is_same_file(*plain, beside) ? name : usual_name(beside)};
   }
   if (plain) return {*plain, name};
   throw InputError("found no file '{}' {}in the working directory or among ulpgate's own", name,

@@ -42,7 +42,7 @@ TEST_P(ShippedInputs, SmokeChecksTheFiveMainDrivers) {
 TEST(CiBatch, PassesOnTheModelAndChecksEveryDriver) {
   const Outcome outcome = run_ulpgate("--backend=model --batch=ci");
   EXPECT_EQ(outcome.status, 0) << ending(outcome);
-  EXPECT_EQ(drivers_that_passed(outcome).size(), 10);
+  EXPECT_EQ(drivers_that_passed(outcome).size(), 11);
 }
 
 INSTANTIATE_TEST_SUITE_P(Backends, ShippedInputs, testing::Values("onednn", "model"),

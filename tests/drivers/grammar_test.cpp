@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
 #include "tests/drivers/expand.hpp"
 #include "tests/support/temp_dir.hpp"
 
@@ -52,6 +54,20 @@ TEST(Grammar, ABiasMaskMultipliesOnlyWithABias) {
   EXPECT_THAT(repros("--matmul --bia_dt=undef,f32 --bia_mask=1,2 2x3:3x4"),
               ElementsAre("--matmul 2x3:3x4", "--matmul --bia-dt=f32 --bia_mask=1 2x3:3x4",
                           "--matmul --bia-dt=f32 2x3:3x4"));
+}
+
+TEST(Grammar, AFileHasOneNameHoweverItsBatchWasSpelled) {
+  const TempDir folder;
+  const std::filesystem::path batch = folder.write("list", "--graph --case=my.json");
+  folder.write("my.json", R"({"ulpgate_graph": 1, "inputs": {"x": {"shape": [2]}},
+                              "ops": [{"name": "y", "op": "reorder", "inputs": {"src": "x"}}]})");
+  const std::string name = batch.parent_path().filename();
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(batch.parent_path().parent_path());
+  for (const std::string& spelling : {batch.string(), name + "/list", "./" + name + "//list"}) {
+    EXPECT_THAT(repros("--batch=" + spelling), ElementsAre("--graph --case=" + name + "/my.json"));
+  }
+  std::filesystem::current_path(before);
 }
 
 TEST(Grammar, KernelFiltersHaveBenchdnnsScope) {
