@@ -17,9 +17,9 @@ std::shared_ptr<void> guarded_memory(int64_t bytes) {
   const int64_t usable = round_up(bytes, 1 << 16);
   void* start = mmap(nullptr, usable + guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  const std::shared_ptr<void> mapping(start, [usable](void* at) { munmap(at, usable + guard); });
+  std::shared_ptr<void> mapping(start, [usable](void* at) { munmap(at, usable + guard); });
   if (mprotect(start, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
-  return {mapping, static_cast<std::byte*>(start) + usable - round_up(bytes, alignment)};
+  return {std::move(mapping), static_cast<std::byte*>(start) + usable - round_up(bytes, alignment)};
 }
 
 }  // namespace
