@@ -63,7 +63,8 @@ const Slopes& slopes_at_argument() {
       {"swish", swish},
       {"soft_relu", [](F x, F alpha, F) { return logistic(alpha * x); }},
       {"linear", [](F, F alpha, F) { return alpha; }},
-      {"pow", [](F x, F alpha, F beta) { return beta == 0 ? 0 : alpha * beta * std::pow(x, beta - 1); }},
+      {"pow",
+       [](F x, F alpha, F beta) { return beta == 0 ? 0 : alpha * beta * std::pow(x, beta - 1); }},
       {"clip", [](F x, F alpha, F beta) { return x > alpha && x <= beta ? 1.0F : 0.0F; }},
       {"clip_v2", clip_v2},
       {"hardsigmoid", [](F x, F alpha, F beta) { return hard(alpha * x + beta, alpha, 0); }},
@@ -111,8 +112,9 @@ void eltwise_bwd(const Call& call) {
   const std::string& alg = call.attrs.text("alg");
   const View* result = call.input("fwd_dst");
   const Slope faulty = faulty_slope(call, alg);
-  const Slope slope =
-      faulty != nullptr ? faulty : (result != nullptr ? slopes_at_result() : slopes_at_argument()).at(alg);
+  const Slope slope = faulty != nullptr
+                          ? faulty
+                          : (result != nullptr ? slopes_at_result() : slopes_at_argument()).at(alg);
   const Dims& dims = call.dst().dims;
   const View kept = (result != nullptr ? *result : call.src()).broadcast(dims).coalesced();
   const View diff_dst = call.inputs.at("diff_dst").broadcast(dims).coalesced();

@@ -56,6 +56,7 @@ class NormGradient {
     const Rows diff_dst(call_.inputs.at("diff_dst"), axes);
     const View* mask = call_.input("mask");
     const View passes = mask != nullptr ? Rows(*mask, axes).view : View();
+    const bool multiplies = call_.has("gradient-multiplies-by-mask");
     call_.share(src.count, src.length, [&](int64_t first, int64_t end) {
       Line line{Floats(src.length), Floats(src.length)};
       Floats open(src.length, 1);
@@ -64,7 +65,9 @@ class NormGradient {
         call_.load(diff_dst.view, row * src.length, std::span(line.dy));
         if (mask != nullptr) call_.load(passes, row * src.length, std::span(open));
         line.summed = line.dy;
-        for (int64_t i = 0; i < src.length; ++i) line.dy[i] = open[i] != 0 ? line.dy[i] : 0;
+        for (int64_t i = 0; i < src.length; ++i) {
+          if (open[i] == 0) line.dy[i] = multiplies ? line.dy[i] * 0 : 0;
+        }
         if (!call_.has("gradient-sums-skip-mask")) line.summed = line.dy;
         line.place = place_of(row, src);
         visit(row, line);
@@ -94,8 +97,8 @@ class NormGradient {
              sum_of(line, [&](size_t i) { return over_deviation(i) * means_[group_of(i)]; });
     }
     if (call_.arithmetic.norm == NormForm::rsqrt) {
-      return sum_of(line,
-                    [&](size_t i) { return over_deviation(i) * (line.x[i] - means_[group_of(i)]); });
+      return sum_of(
+          line, [&](size_t i) { return over_deviation(i) * (line.x[i] - means_[group_of(i)]); });
     }
     return sum_of(line, [&](size_t i) { return weight(i) * normalised(line.x[i], group_of(i)); });
   }
@@ -108,7 +111,9 @@ class NormGradient {
     }
     if (const View* diff_scale = call_.output("diff_scale")) {
       const bool is_raw = call_.has("diff-scale-not-normalised");
-      const auto weight = [&](size_t i) { return is_raw ? dy(i) * deviations_[group_of(i)] : dy(i); };
+      const auto weight = [&](size_t i) {
+        return is_raw ? dy(i) * deviations_[group_of(i)] : dy(i);
+      };
       call_.store_one(*diff_scale, index, sum_of_products(line, weight, group_of));
     }
   }
@@ -125,7 +130,8 @@ class NormGradient {
     }
     const bool scales_late = call_.has("gradient-sums-skip-scale");
     const bool prescales = call_.arithmetic.mean == MeanForm::prescale;
-    const auto n = static_cast<float>(line.x.size() - (call_.has("gradient-over-n-minus-1") ? 1 : 0));
+    const auto n =
+        static_cast<float>(line.x.size() - (call_.has("gradient-over-n-minus-1") ? 1 : 0));
     const auto g = [&](size_t i) {
       return line.summed[i] * (scales_late ? 1 : scale(i)) * (prescales ? 1 / n : 1);
     };

@@ -13,6 +13,8 @@ inline constexpr Specimen gradient_zoo[] = {
      "A norm's gradient scales each term by 1/n and 1/sqrt(var + eps) before adding it"},
     {"gradient-uncentred", "norm=affine", Kind::correct, "gradients", "",
      "A norm's gradient sums dy * src and dy * mean apart, and is a * dy + b * src + c"},
+    {"gradient-multiplies-by-mask", planted, Kind::correct, "masked-gradient", "",
+     "The fused relu's mask is a factor, so a closed NaN stays"},
     {"softmax-gradient-expanded", planted, Kind::correct, "softmax-bwd", "",
      "y * dy - y * sum, with no bracket"},
 

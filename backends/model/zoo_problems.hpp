@@ -120,6 +120,7 @@ inline constexpr RandomFamily random_families[] = {
     {"softmax", "--softmax"},
     {"eltwise", "--eltwise"},
     {"gradients", "--lnorm --dir=BWD_DW --attr-post-ops= --bnorm --dir=BWD_DW --attr-post-ops="},
+    {"masked-gradient", "--bnorm --dir=BWD_DW --flags=CHR --attr-post-ops="},
     {"softmax-bwd", "--softmax --dir=BWD_D --attr-post-ops="},
     {"binary", "--binary"},
     {"reorder", "--reorder"},

@@ -60,7 +60,8 @@ void add_norm_operands(Chain& chain, const Problem& problem, const NormFlags& fl
 
 // The outermost spatial extent stands for the inner ones where they are left out.
 ChannelShape ChannelShape::parse(const Problem& problem, const std::vector<std::string>& own_keys) {
-  Fields fields{{"mb", "2"}, {"ic", ""}, {"id", "0"}, {"ih", "0"}, {"iw", "0"}, {"eps", default_eps}};
+  Fields fields{{"mb", "2"}, {"ic", ""},  {"id", "0"},
+                {"ih", "0"}, {"iw", "0"}, {"eps", default_eps}};
   for (const std::string& key : own_keys) fields[key] = "";
   fields = parse_fields(problem, fields);
   const int64_t depth = parse_integer(fields["id"]);

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
@@ -16,15 +17,16 @@ namespace {
 
 using testing::Each;
 
-// Statistics and results are given in f64, so that they agree with the forward pass to the last bit.
+// Statistics and results are given in f64, so that they agree with the forward pass to the last
+// bit.
 constexpr DType wide = DType::f64;
 
 Graph lnorm_gradient(const Attrs& attrs, const Dims& rows, const Dims& row,
                      const std::string& tag = "abx") {
   Dims dims = rows;
   dims.insert(dims.end(), row.begin(), row.end());
-  std::vector<Input> inputs{{"src", dims, DType::f32, tag}, {"diff_dst", dims}, {"scale", row},
-                            {"var", rows, wide}};
+  std::vector<Input> inputs{
+      {"src", dims, DType::f32, tag}, {"diff_dst", dims}, {"scale", row}, {"var", rows, wide}};
   if (!attrs.values.contains("rms")) inputs.push_back({"mean", rows, wide});
   return one_op("lnorm_bwd", attrs, inputs, {"dst", "diff_scale", "diff_shift"});
 }
@@ -32,8 +34,12 @@ Graph lnorm_gradient(const Attrs& attrs, const Dims& rows, const Dims& row,
 Graph bnorm_gradient(const Attrs& attrs, const Dims& dims, const std::string& tag) {
   const Dims channels{dims[1]};
   return one_op("bnorm_bwd", attrs,
-                {{"src", dims, DType::f32, tag}, {"diff_dst", dims}, {"scale", channels},
-                 {"mean", channels, wide}, {"var", channels, wide}, {"mask", dims, DType::boolean}},
+                {{"src", dims, DType::f32, tag},
+                 {"diff_dst", dims},
+                 {"scale", channels},
+                 {"mean", channels, wide},
+                 {"var", channels, wide},
+                 {"mask", dims, DType::boolean}},
                 {"dst", "diff_scale", "diff_shift", "diff_src1"});
 }
 
@@ -58,9 +64,10 @@ std::vector<Trial> trials() {
   for (const std::string tag : {"abx", "axb"}) {
     list.push_back({bnorm_gradient(eps, {3, 5, 41}, tag), "varied"});
     list.push_back({bnorm_gradient(with("global_stats", "true"), {3, 5, 41}, tag), "varied"});
-    list.push_back({one_op("gnorm", with("groups", "2"),
-                           {{"src", {3, 6, 5, 9}, DType::f32, tag}, {"scale", {6}}, {"shift", {6}}}),
-                    "varied"});
+    list.push_back(
+        {one_op("gnorm", with("groups", "2"),
+                {{"src", {3, 6, 5, 9}, DType::f32, tag}, {"scale", {6}}, {"shift", {6}}}),
+         "varied"});
   }
   for (const std::string alg : {"softmax", "logsoftmax"}) {
     // The fill's rows sum to 1 only as closely as f32 allows.
@@ -115,7 +122,8 @@ TEST_F(Gradients, AreThoseOfAutograd) {
 }
 
 TEST(GradientLimits, OweDiffShiftExactlyOnTheWitness) {
-  EXPECT_THAT(Evaluated(lnorm_gradient({}, {300}, {7}), "witness").bounds.at("diff_shift"), Each(0));
+  EXPECT_THAT(Evaluated(lnorm_gradient({}, {300}, {7}), "witness").bounds.at("diff_shift"),
+              Each(0));
   EXPECT_THAT(Evaluated(bnorm_gradient({}, {9, 5, 700}, "axb"), "witness").bounds.at("diff_shift"),
               Each(0));
 }
@@ -126,6 +134,13 @@ TEST(GradientLimits, ShowOneLostTermInALongRow) {
   const Evaluated e(lnorm_gradient({}, {2}, {n}), "signs");
   const std::vector<double>& bounds = e.bounds.at("dst");
   EXPECT_GT(std::ranges::count_if(bounds, [](double bound) { return bound < 1.0 / n; }), n);
+}
+
+TEST(GradientLimits, ShowARoundedSumInALongSoftmax) {
+  const Evaluated e(one_op("softmax_bwd", {}, {{"fwd_dst", {8192}}, {"diff_dst", {8192}}}),
+                    "sparse");
+  for (size_t i = 0; i < 8192; ++i)
+    ASSERT_LT(e.bounds.at("dst")[i], 0x1p-13 * std::abs(e["dst"][i]));
 }
 
 TEST(GradientLimits, DoNotDependOnTheSimdTarget) {
@@ -146,7 +161,8 @@ TEST(GradientShapes, AreChecked) {
   EXPECT_THROW(one_op("lnorm_bwd", {}, {src, diff_dst, {"var", {2}}}), InputError);
   EXPECT_THROW(one_op("bnorm_bwd", {}, {src, diff_dst, {"mean", {2}}, {"var", {2}}}), InputError);
   EXPECT_THROW(one_op("softmax_bwd", {}, {{"fwd_dst", {2, 5}}, diff_dst}), InputError);
-  EXPECT_THROW(one_op("eltwise_bwd", {{{"alg", "mish"}}}, {{"fwd_dst", {2, 6}}, diff_dst}), InputError);
+  EXPECT_THROW(one_op("eltwise_bwd", {{{"alg", "mish"}}}, {{"fwd_dst", {2, 6}}, diff_dst}),
+               InputError);
   EXPECT_THROW(one_op("eltwise_bwd", {{{"alg", "round"}}}, {src, diff_dst}), Unsupported);
   EXPECT_THROW(one_op("gnorm", {{{"groups", "4"}}}, {src}), InputError);
 }

@@ -47,6 +47,8 @@ def bnorm_bwd(
 ) -> dict[str, Tensor]:
     if src.ndim < 2:
         raise NotImplementedError("PyTorch's batch norm needs two axes or more")
+    if src.numel() == 0:
+        raise NotImplementedError("autograd never hands this kernel an empty batch")
     axis, eps = node.attrs["axis"], node.attrs["eps"]
     x, dy = alike(node, src, diff_dst)
     dy = dy if mask is None else torch.where(mask, dy, 0)

@@ -95,6 +95,6 @@ def gnorm(
     weight, bias = parameters(x, scale, shift)
     results = {"dst": torch.group_norm(x, groups, weight, bias, node.attrs["eps"])}
     if len(node.outputs) > 1:
-        rows = x.float().reshape(x.shape[0], groups, -1)
+        rows = x.float().unflatten(1, (groups, -1)).flatten(2)
         results["var"], results["mean"] = torch.var_mean(rows, 2, correction=0)
     return results

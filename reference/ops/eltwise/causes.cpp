@@ -9,7 +9,7 @@
 namespace ulpgate {
 
 std::vector<Hypothesis> attribute_hypotheses(const Context& context, const Node& node,
- const std::vector<std::string_view>& others) {
+                                             const std::vector<std::string_view>& others) {
   const std::string& alg = node.attrs.text("alg");
   std::vector<Hypothesis> list;
   for (const std::string key : {"alpha", "beta"}) {

@@ -58,7 +58,8 @@ class Rule {
       // on the formula.
       const bool is_far = (std::abs(x.value[i]) == infinity) |
                           ((1 / x.value[i] == -infinity) & (std::abs(slope) == infinity));
-      const bool is_lost = std::isnan(x.value[i]) ? !keeps_nan : (x.bound[i] > 0) & !is_finite(error);
+      const bool is_lost =
+          std::isnan(x.value[i]) ? !keeps_nan : (x.bound[i] > 0) & !is_finite(error);
       out.value[i] = value;
       out.bound[i] = (is_far | is_lost) ? infinity : settled;
     });
@@ -176,7 +177,8 @@ class EltwiseGradient : public FunctionOp {
     const auto add = [&](const Cause& cause, Derivative::Map map, auto move) {
       if (map == nullptr) return;
       list.push_back({cause, [&context, &node, map, move](std::string_view, int64_t index) {
-                        const double x = move(operand_at(context, node, node.inputs.front().role, index));
+                        const double x =
+                            move(operand_at(context, node, node.inputs.front().role, index));
                         EstimateStrip slope;
                         map(&x, 1, coefficients_of(node), slope);
                         const double dy = operand_at(context, node, "diff_dst", index);
@@ -187,7 +189,8 @@ class EltwiseGradient : public FunctionOp {
                                    : "the forward pass's result is taken for its input"},
         has_src ? own.of_result : own.of_argument, std::identity());
     for (const double side : {1, -1}) {
-      add({"kink", fmt::format("at a kink, it takes the slope from {}", side > 0 ? "above" : "below")},
+      add({"kink",
+           fmt::format("at a kink, it takes the slope from {}", side > 0 ? "above" : "below")},
           has_src ? own.of_argument : own.of_result,
           [side](double x) { return x + side * 0x1p-40 * (std::abs(x) + f32_min_normal); });
     }

@@ -7,6 +7,7 @@
 #include "reference/math/exp.hpp"
 #include "reference/math/sum_rule.hpp"
 #include "reference/ops/shape_rules.hpp"
+#include "reference/ops/sparse_fill.hpp"
 
 namespace ulpgate {
 namespace {
@@ -130,7 +131,8 @@ SoftmaxGradient::SoftmaxGradient()
           .attrs = {{"alg", AttrSpec::Type::word, "softmax", {"softmax", "logsoftmax"}},
                     {"axis", AttrSpec::Type::axis, "-1"}},
           .fills = {{"witness", "terms of +-1 and a large cancelling pair, whose sum is exact"},
-                    {"wide", "the result of values from -90 to 0, which has every exponent"}},
+                    {"wide", "the result of values from -90 to 0, which has every exponent"},
+                    sparse_fill},
           .floats_only = true}) {}
 
 TensorType SoftmaxGradient::infer(const Graph& graph, const Node& node,

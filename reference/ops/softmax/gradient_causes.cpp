@@ -29,7 +29,8 @@ double predict(const Context& context, const Node& node, const Steps& steps, int
   const double dy = terms[own];
   for (size_t i = 0; !steps.is_log && steps.weighs_terms && i < terms.size(); ++i)
     terms[i] = round_to(steps.products, terms[i] * y[i]);
-  const double sum = round_to(steps.sum, steps.is_diagonal ? terms[own] : steps.miscount.sum(terms));
+  const double sum =
+      round_to(steps.sum, steps.is_diagonal ? terms[own] : steps.miscount.sum(terms));
   if (!steps.is_log) return y[own] * (dy - sum);
   return dy - (steps.takes_exp ? std::exp(y[own]) : y[own]) * sum;
 }

@@ -5,6 +5,7 @@
 #include "reference/groups.hpp"
 #include "reference/math/exp.hpp"
 #include "reference/ops/softmax/gradient.hpp"
+#include "reference/ops/sparse_fill.hpp"
 #include "reference/witness.hpp"
 
 namespace ulpgate {
@@ -80,7 +81,7 @@ Recipe witness_recipe(const FillPlan& plan, int64_t axis, int64_t n, int64_t dou
 
 std::vector<std::string> SoftmaxGradient::standard_fills(const Graph& /*graph*/,
                                                          const Node& /*node*/) const {
-  return {"normal", "witness", "wide", "specials"};
+  return {"normal", "witness", "sparse", "wide", "specials"};
 }
 
 // The pattern of fwd_dst stands for the forward pass's input.
@@ -100,6 +101,7 @@ double SoftmaxGradient::plan_fill(const FillPlan& plan) const {
   }
   if (Recipe* dy = plan.free("diff_dst")) {
     if (plan.fill == "witness") *dy = witness_recipe(plan, axis, n, is_log ? 0 : shares.doubled);
+    if (plan.fill == "sparse") *dy = sparse_recipe({axis}, n);
     if (plan.fill == "near-overflow" && plan.target > 1) {
       const double summable = plan.contract.accumulator_max() / static_cast<double>(n);
       const double storable = info(plan.graph.input(plan.node, "diff_dst").dtype).max;

@@ -81,7 +81,9 @@ double predict(const NormGradientOp& op, const Context& context, const Node& nod
   if (has_global_stats(node) && !steps.always_corrects) return g * here.factor[0];
 
   const Line line(op, context, node, steps, op.group_axes(dims, node), at);
-  const auto scale = [&](size_t i) { return steps.scales_after_sums ? here.scale[0] : line.scale[i]; };
+  const auto scale = [&](size_t i) {
+    return steps.scales_after_sums ? here.scale[0] : line.scale[i];
+  };
   const double level = line.sum(steps, scale) * (is_rms(node) ? 1 - steps.level : steps.level);
   const double slope = line.sum(steps, [&](size_t i) { return scale(i) * line.xhat[i]; });
   const auto n = static_cast<double>(std::ssize(line.dy) + steps.extra_count);
@@ -122,7 +124,8 @@ std::vector<Hypothesis> NormGradientOp::hypotheses(const Context& context, const
     add("lost-term", "the last term of each group is missing",
         {.miscount = {n - 1, n, 0}, .miscounted = n});
     for (const int64_t width : vector_widths) {
-      add("padding-counted", fmt::format("sums of {} terms are divided by {}", n, round_up(n, width)),
+      add("padding-counted",
+          fmt::format("sums of {} terms are divided by {}", n, round_up(n, width)),
           {.extra_count = round_up(n, width) - n});
     }
   }
@@ -146,14 +149,13 @@ std::optional<SumRig> NormGradientOp::sum_rig(const Graph& graph, const Node& no
   const Dims axes =
       has_parameter_gradients(node) ? parameter_axes(dims, node) : group_axes(dims, node);
   const int64_t n = element_count(permute(dims, axes));
-  return SumRig{.operands = {{"diff_dst", axes}},
-                .terms = n,
-                .result = node.output("diff_shift") && !node.input("mask") ? "diff_shift" : "",
-                .miscounted =
-                    [this, n](const Context& context, const Node& own, Miscount miscount) {
-                      return predictor(*this, context, own,
-                                       {.miscount = miscount, .miscounted = n});
-                    }};
+  return SumRig{
+      .operands = {{"diff_dst", axes}},
+      .terms = n,
+      .result = node.output("diff_shift") && !node.input("mask") ? "diff_shift" : "",
+      .miscounted = [this, n](const Context& context, const Node& own, Miscount miscount) {
+        return predictor(*this, context, own, {.miscount = miscount, .miscounted = n});
+      }};
 }
 
 }  // namespace ulpgate

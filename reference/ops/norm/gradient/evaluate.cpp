@@ -38,14 +38,15 @@ class GradientRule {
   }
 
   // sum(t * src) - mean * sum(t) is legal. Its terms are up to |t * xhat| + |t * mean * r| and
-  // |t * mean * r|, and `on_offsets` is the error of the sum of the latter. A subnormal t may be
-  // read as zero, whatever its xhat, and the other factors may underflow before r is applied.
-  double of_products(const Summary& plain, const Summary& products, double on_offsets,
-                     double factor) const {
-    const double flushed = plain.grain < sums.underflow ? products.magnitude : 0;
+  // |t * mean * r|, and `offsets` are the latter. Where t or t * r may underflow, its term may be
+  // lost whatever its size. The other factors may underflow before r is applied.
+  double of_products(const Summary& plain, const Summary& products, const Summary& offsets,
+                     double least_factor, double largest_factor) const {
+    const bool may_vanish = plain.grain * smaller(least_factor, 1) < sums.underflow;
     const double underflow =
-        (2 * plain.nonzero + plain.magnitude) * sums.underflow * larger(factor, 1);
-    return of_sum(products, plain.nonzero) + 2 * on_offsets + flushed + underflow;
+        (2 * plain.nonzero + plain.magnitude) * sums.underflow * larger(largest_factor, 1) +
+        (may_vanish ? products.magnitude + 2 * offsets.magnitude : 0);
+    return of_sum(products, plain.nonzero) + 2 * of_sum(offsets, plain.nonzero) + underflow;
   }
 
  private:
@@ -57,8 +58,8 @@ class Statistics {
  public:
   Statistics(const Context& context, const Node& node)
       : dims_(context.view(node, "var").dims), factors_(values_of(context.view(node, "var"))) {
-    means_ = is_rms(node) ? std::vector<double>(factors_.size())
-                          : values_of(context.view(node, "mean"));
+    means_ =
+        is_rms(node) ? std::vector<double>(factors_.size()) : values_of(context.view(node, "mean"));
     const double eps = eps_of(node);
     const double flushed = context.contract.underflow_error();
     for (double& factor : factors_) {
@@ -114,6 +115,26 @@ struct Walk {
       dy[i] = passes[i] != 0 ? value : 0;
     });
   }
+
+  // A kernel may multiply by the mask, and so make NaN of a masked value that is not finite.
+  // Nothing is owed in the lanes that have one.
+  std::vector<int64_t> doubtful_lanes(const Bundle& bundle) const {
+    if (!mask) return {};
+    const std::vector<Summary> counts =
+        bundle.summarize_pieces([&](int64_t first, int64_t count, double* terms) {
+          StripOf<double> passes;
+          diff_dst.read(first, count, terms);
+          mask->read(first, count, passes.data());
+          simd_for(count, [terms, &passes](int64_t i) {
+            terms[i] = ((passes[i] == 0) & !is_finite(terms[i])) ? 1 : 0;
+          });
+        });
+    std::vector<int64_t> lanes;
+    for (int64_t lane = 0; lane < bundle.width; ++lane) {
+      if (counts[lane].sum > 0) lanes.push_back(lane);
+    }
+    return lanes;
+  }
 };
 
 struct Sinks {
@@ -145,6 +166,8 @@ class ParameterGradients {
     if (is_finite(products.sum + bound + peak))
       scale_.bound[lane] = rule_.sums.unless_overflow(bound, peak);
   }
+
+  void release(int64_t lane) { scale_.bound[lane] = shift_.bound[lane] = infinity; }
 
   void send(const Bundle& bundle) const {
     if (sinks_.diff_scale != nullptr)
@@ -191,7 +214,8 @@ class GroupPass {
     if (has_parameters) {
       lane_scale_ = walk_.by_lane(scale);
     } else {
-      scale_ = walk_.groups.framed(op.aligned("scale", scale, context.view(node, "src").dims, node));
+      scale_ =
+          walk_.groups.framed(op.aligned("scale", scale, context.view(node, "src").dims, node));
     }
   }
 
@@ -204,17 +228,27 @@ class GroupPass {
     std::fill_n(lanes.gain.data(), bundle.width, 1);
     if (lane_scale_) lane_scale_->read(bundle.first_group, bundle.width, lanes.gain.data());
     for (int64_t lane = 0; lane < bundle.width; ++lane) lanes.gain[lane] *= lanes.factor[lane];
-    if (!is_global_ || sends_parameters_) sum_up(bundle, lanes);
+    const std::vector<int64_t> doubtful = walk_.doubtful_lanes(bundle);
+    if (!is_global_ || sends_parameters_) sum_up(bundle, doubtful, lanes);
+    const auto send = [&](Sink& sink, int64_t first, int64_t count, EstimateStrip& out) {
+      for (const int64_t lane : doubtful) {
+        for (int64_t i = lane; i < count; i += bundle.width) out.bound[i] = infinity;
+      }
+      sink.take(first, count, out.estimates());
+    };
     bundle.for_each_piece([&](int64_t first, int64_t count) {
       EstimateStrip out;
       read_g(first, count, out.value.data());
-      if (sinks_.diff_src1 != nullptr) send_diff_src1(first, count, out);
+      if (sinks_.diff_src1 != nullptr) {
+        allow_flushing(count, out);
+        send(*sinks_.diff_src1, first, count, out);
+      }
       if (is_global_) {
         scale_only(bundle, lanes, count, out);
       } else {
         correct(bundle, lanes, first, count, out);
       }
-      sinks_.dst->take(first, count, out.estimates());
+      send(*sinks_.dst, first, count, out);
     });
   }
 
@@ -227,7 +261,7 @@ class GroupPass {
     simd_for(count, [g, &scale](int64_t i) { g[i] *= scale[i]; });
   }
 
-  void sum_up(const Bundle& bundle, Lanes& lanes) const {
+  void sum_up(const Bundle& bundle, const std::vector<int64_t>& doubtful, Lanes& lanes) const {
     const std::vector<Summary> plain = bundle.summarize_pieces(
         [&](int64_t first, int64_t count, double* terms) { read_g(first, count, terms); });
     const std::vector<Summary> products =
@@ -243,19 +277,22 @@ class GroupPass {
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
       settle_lane(lane, plain[lane], products[lane], lanes, parameters);
     }
+    for (const int64_t lane : doubtful) parameters.release(lane);
     if (sends_parameters_) parameters.send(bundle);
   }
 
   // level = sum(g) / n and slope = sum(g * xhat) / n each have their sum's error, a division's, and
   // r's once for each power of r that multiplies them. dst = a * g + b * src + c is legal too, and
-  // rounds at the size of slope * mean * r.
+  // rounds at the size of slope * mean * r. Its b may underflow.
   void settle_lane(int64_t lane, const Summary& plain, const Summary& products, Lanes& lanes,
                    ParameterGradients& parameters) const {
     const auto n = static_cast<double>(walk_.groups.members());
     const double factor = lanes.factor[lane];
     const double offset = std::abs(lanes.mean[lane]) * factor;
     const double on_plain = rule_.of_sum(plain, plain.nonzero);
-    const double on_products = rule_.of_products(plain, products, offset * on_plain, factor);
+    const Summary offsets{.magnitude = offset * plain.magnitude,
+                          .squares = offset * offset * plain.squares};
+    const double on_products = rule_.of_products(plain, products, offsets, factor, factor);
     const double reach = larger(1, larger(factor, 1 / factor));
     const double peak = (products.magnitude + (1 + 2 * offset) * plain.magnitude) * reach;
     parameters.set_shift(lane, plain);
@@ -289,7 +326,8 @@ class GroupPass {
       const double value = lanes.gain[lane] * (g - lanes.level[lane] - xhat * lanes.slope[lane]);
       const double unscaled =
           own * std::abs(g) + lanes.level_error[lane] + std::abs(xhat) * lanes.slope_error[lane];
-      const double bound = std::abs(lanes.gain[lane]) * unscaled + underflow;
+      const double bound = std::abs(lanes.gain[lane]) * unscaled +
+                           underflow * (1 + std::abs(x[i]) + std::abs(lanes.mean[lane]));
       out.value[i] = value;
       out.bound[i] = is_finite(value) ? smaller(bound, infinity) : special;
     });
@@ -298,8 +336,8 @@ class GroupPass {
   // The three factors may meet in any order.
   void scale_only(const Bundle& bundle, const Lanes& lanes, int64_t count,
                   EstimateStrip& out) const {
-    bundle.each(count, [&out, &lanes, own = rule_.inversion + rule_.rounding,
-                        sums = rule_.sums](int64_t i, int64_t lane) {
+    bundle.each(count, [&out, &lanes, own = rule_.inversion + rule_.rounding, sums = rule_.sums](
+                           int64_t i, int64_t lane) {
       const double g = out.value[i];
       const double factor = lanes.factor[lane];
       const double gain = std::abs(lanes.gain[lane]);
@@ -312,12 +350,11 @@ class GroupPass {
     });
   }
 
-  void send_diff_src1(int64_t first, int64_t count, EstimateStrip& dy) const {
+  void allow_flushing(int64_t count, EstimateStrip& dy) const {
     simd_for(count, [&dy, flushed = rule_.sums.underflow](int64_t i) {
       const double size = std::abs(dy.value[i]);
       dy.bound[i] = size < flushed ? size : 0;
     });
-    sinks_.diff_src1->take(first, count, dy.estimates());
   }
 
   GradientRule rule_;
@@ -380,13 +417,12 @@ class ParameterPass {
     const std::vector<Summary> offsets = summarize(bundle, false);
     const double factor = statistics_.largest_factor();
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
-      const double on_offsets = rule_.of_sum(offsets[lane], plain[lane].nonzero);
-      const double bound = rule_.of_products(plain[lane], products[lane], on_offsets, factor) +
+      const double bound = rule_.of_products(plain[lane], products[lane], offsets[lane],
+                                             statistics_.least_factor(), factor) +
                            rule_.inversion * products[lane].magnitude;
-      const double peak =
-          (products[lane].magnitude + 2 * offsets[lane].magnitude) *
-              larger(1, 1 / statistics_.least_factor()) +
-          plain[lane].largest * factor;
+      const double peak = (products[lane].magnitude + 2 * offsets[lane].magnitude) *
+                              larger(1, 1 / statistics_.least_factor()) +
+                          plain[lane].largest * factor;
       parameters.set_scale(lane, plain[lane], products[lane], bound, peak);
     }
   }

@@ -3,6 +3,7 @@
 
 #include "reference/groups.hpp"
 #include "reference/ops/norm/gradient/gradient.hpp"
+#include "reference/ops/sparse_fill.hpp"
 #include "reference/witness.hpp"
 
 namespace ulpgate {
@@ -32,20 +33,6 @@ void write_statistics(const View& src, const Dims& axes, bool is_rms,
     if (means) means->write(bundle.first_group, bundle.width, centres.data());
     if (variances) variances->write(bundle.first_group, bundle.width, spreads.data());
   });
-}
-
-// About eight terms in each group, and often its ends. They are large, so that their mean stays
-// among f16's normal values.
-Recipe sparse_recipe(const Dims& axes, int64_t n) {
-  Pattern pattern = Pattern::normal(64);
-  pattern.density = std::min(0.5, 8 / static_cast<double>(n));
-  return {pattern, [=](const View& view, Random random) {
-            patch_groups(view, axes, [&](const View& members, int64_t group, int64_t first) {
-              const int64_t ends = random.below(4, group);
-              if (ends != 0) members.set(first + n - 1, -47.3);
-              if (ends != 1) members.set(first + (ends == 0 ? 0 : n / 2), 83.1);
-            });
-          }};
 }
 
 Recipe witness_recipe(const FillPlan& plan, const Dims& axes, int64_t n) {
@@ -114,8 +101,12 @@ double NormGradientOp::plan_fill(const FillPlan& plan) const {
       diff_dst->pattern.density = 0.75;
     }
     if (plan.fill == "sparse") {
-      const Dims& along = has_global_stats(node) ? shared : axes;
+      // Where the sums run two ways, the draws take them in turn.
+      const bool has_two =
+          !has_global_stats(node) && has_parameter_gradients(node) && axes != shared;
+      const Dims& along = has_global_stats(node) || (has_two && plan.draw % 2 == 1) ? shared : axes;
       *diff_dst = sparse_recipe(along, count(along));
+      diff_dst->draws = has_two ? 2 : 1;
     }
     if (plan.fill == "witness") *diff_dst = witness_recipe(plan, shared, count(shared));
     if (plan.fill == "near-overflow" && plan.target > 1)

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "reference/ops/norm/gradient/gradient.hpp"
 #include "reference/ops/shape_rules.hpp"
+#include "reference/ops/sparse_fill.hpp"
 
 namespace ulpgate {
 namespace {
@@ -15,7 +16,7 @@ Signature gradient_signature(std::string_view name, const NormOp& forward, bool 
       .attrs = forward.signature().attrs,
       .fills = {{"varied", "normal, with a mean and a spread of its own for each group"},
                 {signs_fill, "a diff_dst of -1, 0 and 1, in whose sums one lost term shows"},
-                {"sparse", "a few terms in each sum, which leave its limit a few roundings"},
+                sparse_fill,
                 {"witness", "a diff_dst of +-1 and a large cancelling pair: diff_shift is exact"},
                 {"near-eps", "a variance about the size of eps"}}};
   std::erase_if(signature.attrs, [](const AttrSpec& spec) { return spec.key == "training"; });
