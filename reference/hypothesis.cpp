@@ -2,10 +2,33 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "core/float_math.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
+namespace {
+
+PointwiseOp::Formula formula_of(const Context& context, const Node& node) {
+  return dynamic_cast<const PointwiseOp&>(op_of(node)).formula(context, node);
+}
+
+Prediction apply_once(const PointwiseOp::Formula& formula, const Node& node,
+                      const std::function<Prediction(const Port&)>& operand) {
+  std::vector<EstimateStrip> strips(node.inputs.size() + 1);
+  std::vector<Estimates> operands;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const auto [value, slack] = operand(node.inputs[i]);
+    strips[i].value[0] = value;
+    strips[i].bound[0] = slack;
+    operands.push_back(strips[i].estimates());
+  }
+  formula(operands, 1, strips.back());
+  return {strips.back().value[0], larger(strips.back().bound[0], 0)};
+}
+
+}  // namespace
 
 double Miscount::sum(std::span<const double> terms) const {
   double total = 0;
@@ -88,16 +111,30 @@ Predict with_attribute(const Context& context, const Node& node, const std::stri
                        const std::string& value) {
   Node other = node;
   other.attrs.values[key] = value;
-  const auto formula = dynamic_cast<const PointwiseOp&>(op_of(node)).formula(context, other);
-  return [&context, &node, formula](std::string_view, int64_t index) {
-    std::vector<EstimateStrip> strips(node.inputs.size() + 1);
-    std::vector<Estimates> operands;
-    for (size_t i = 0; i < node.inputs.size(); ++i) {
-      strips[i].value[0] = operand_at(context, node, node.inputs[i].role, index);
-      operands.push_back(strips[i].estimates());
+  return [&context, &node, formula = formula_of(context, other)](std::string_view, int64_t index) {
+    return apply_once(formula, node, [&](const Port& port) {
+      return Prediction{operand_at(context, node, port.role, index)};
+    });
+  };
+}
+
+Predict through_epilogue(const Context& context, const Node& head, Predict predict) {
+  const Graph& graph = context.graph;
+  const std::span epilogue(&head + 1, graph.nodes.data() + graph.nodes.size());
+  if (epilogue.empty()) return predict;
+  std::vector<PointwiseOp::Formula> formulas;
+  for (const Node& node : epilogue) formulas.push_back(formula_of(context, node));
+  return [=, &context, &head, dims = graph.dst(epilogue.back()).dims](std::string_view role,
+                                                                      int64_t index) {
+    if (role != "dst") return predict(role, index);
+    std::map<TensorId, Prediction> known{{head.dst(), predict(role, index)}};
+    for (size_t i = 0; i < epilogue.size(); ++i) {
+      known[epilogue[i].dst()] = apply_once(formulas[i], epilogue[i], [&](const Port& port) {
+        if (known.contains(port.tensor)) return known[port.tensor];
+        return Prediction{context.views[port.tensor].stretched(dims).get(index)};
+      });
     }
-    formula(operands, 1, strips.back());
-    return Prediction{strips.back().value[0], larger(strips.back().bound[0], 0)};
+    return known[epilogue.back().dst()];
   };
 }
 

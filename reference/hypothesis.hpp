@@ -92,6 +92,8 @@ std::vector<double> values_of(const View& view);
 // What a pointwise node would give with one attribute set otherwise.
 Predict with_attribute(const Context& context, const Node& node, const std::string& key,
                        const std::string& value);
+// Carries a prediction for `head` on through the pointwise nodes that end the graph.
+Predict through_epilogue(const Context& context, const Node& head, Predict predict);
 // The element of a pointwise node's input that goes into element `index` of dst.
 double operand_at(const Context& context, const Node& node, std::string_view role, int64_t index);
 

@@ -69,8 +69,9 @@ class ScaledMatmul {
   }
 
   void run() {
-    const int64_t group = std::gcd(src_.group(), wei_.group());
-    for (int64_t first = 0; first < src_.codes.dims.back(); first += group) add_group(first, group);
+    const int64_t depth = src_.codes.dims.back();
+    const int64_t group = depth == 0 ? 1 : std::gcd(src_.group(), wei_.group());
+    for (int64_t first = 0; first < depth; first += group) add_group(first, group);
     const TakeSums add_bias = bias_adder(call_, format_);
     const View dst = call_.dst().coalesced();
     call_.for_each_piece(dst.count(), [&](int64_t first, int64_t end) {

@@ -8,15 +8,27 @@
 #include "harness/report/table.hpp"
 #include "harness/supervise/interrupt.hpp"
 #include "harness/supervise/worker.hpp"
+#include "reference/graph_builder.hpp"
 
 namespace ulpgate {
 namespace {
+
+// Long enough to show a library's chunks, and wide enough for its main kernel.
+Graph matmul_graph(DType dtype) {
+  GraphBuilder builder;
+  const TensorId src = builder.add_input("src", dtype, {8, 4096});
+  const TensorId wei = builder.add_input("wei", dtype, {4096, 16});
+  builder.add_node({"matmul", "matmul", {}, {{"src", src}, {"wei", wei}}, {{"dst", "dst"}}});
+  Graph graph = std::move(builder).finish();
+  if (is_fp8(dtype)) graph.tensors[graph.nodes.front().dst()].dtype = DType::f32;
+  return graph;
+}
 
 // Runs in the worker. Each trait travels as a property, with a tab between its two values.
 Result measure(Plugin& plugin, std::span<const std::string> words) {
   Result result;
   try {
-    for (const Trait& trait : probe_matmul(plugin, parse_dtype(words.front())))
+    for (const Trait& trait : probe_sums(plugin, matmul_graph(parse_dtype(words.front()))))
       result.properties.push_back({trait.name, trait.agrees, trait.measured + '\t' + trait.stated});
   } catch (const KernelError& error) {
     return {.status = Status::failed, .cause = error.cause(), .detail = error.what()};

@@ -91,13 +91,12 @@ Explanation known_fault(const Suspect& suspect) {
     }
   }
   const Op& op = op_of(suspect.node);
-  const std::vector<Hypothesis> own = suspect.ends_with_head()
-                                          ? op.hypotheses(suspect.context, suspect.node)
-                                          : std::vector<Hypothesis>();
+  const std::vector<Hypothesis> own = op.hypotheses(suspect.context, suspect.node);
   for (size_t i = 0; i < own.size(); ++i) {
     const auto test = [&, i](const Suspect& run) {
-      return fits_of(&run == &suspect ? own[i].predict
-                                      : op.hypotheses(run.context, run.node).at(i).predict);
+      const Predict predict =
+          &run == &suspect ? own[i].predict : op.hypotheses(run.context, run.node).at(i).predict;
+      return fits_of(through_epilogue(run.context, run.node, predict));
     };
     claims.push_back(
         {own[i].cause, test, own[i].is_local, [&, i] { return is_borne_out(suspect, own[i]); }});

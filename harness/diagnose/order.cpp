@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/dims.hpp"
@@ -75,8 +76,9 @@ std::string order_of_summation(const Adder& adder, int bits, int64_t n) {
   int64_t step = lanes;
   std::string words = lanes > 1 ? fmt::format("{} lanes", lanes) : "serial";
   if (lanes == 1 && !tree.meet_before(0, 1, 2)) {
-    step = first_where(2, 257, [&](int64_t other) { return tree.meet_before(0, 1, other); });
-    if (step > 256) return "not recognised";
+    const int64_t most = std::min<int64_t>(n, 257);
+    step = first_where(2, most, [&](int64_t other) { return tree.meet_before(0, 1, other); });
+    if (step == most) return "not recognised";
     words = fmt::format("blocks of {} terms at once", step);
   }
   const int64_t chain = tree.chain(step);

@@ -6,22 +6,10 @@
 
 #include "core/float_math.hpp"
 #include "harness/diagnose/order.hpp"
-#include "reference/graph_builder.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
 namespace {
-
-// Long enough to show a library's chunks, and wide enough for its main kernel.
-Graph matmul_graph(DType dtype) {
-  GraphBuilder builder;
-  const TensorId src = builder.add_input("src", dtype, {8, 4096});
-  const TensorId wei = builder.add_input("wei", dtype, {4096, 16});
-  builder.add_node({"matmul", "matmul", {}, {{"src", src}, {"wei", wei}}, {{"dst", "dst"}}});
-  Graph graph = std::move(builder).finish();
-  if (is_fp8(dtype)) graph.tensors[graph.nodes.front().dst()].dtype = DType::f32;
-  return graph;
-}
 
 std::string width(int bits, bool has_f16_range) {
   return fmt::format("{}{}", bits, has_f16_range ? ", in the range of f16" : "");
@@ -158,8 +146,8 @@ class Prober {
 
 }  // namespace
 
-std::vector<Trait> probe_matmul(Plugin& plugin, DType dtype) {
-  Program program(plugin, matmul_graph(dtype));
+std::vector<Trait> probe_sums(Plugin& plugin, const Graph& graph) {
+  Program program(plugin, graph);
   const Node& node = program.graph().nodes.front();
   const Adder adder(program, op_of(node).sum_rig(program.graph(), node).value());
   return Prober(adder, plugin.info().contract).traits();

@@ -15,7 +15,8 @@ struct Trait {
   bool agrees = true;
 };
 
-// Measures a matmul of that type as a black box. Throws Unsupported or KernelError.
-std::vector<Trait> probe_matmul(Plugin& plugin, DType dtype);
+// Measures, as a black box, the kernel of one node that adds products. Throws Unsupported or
+// KernelError.
+std::vector<Trait> probe_sums(Plugin& plugin, const Graph& graph);
 
 }  // namespace ulpgate

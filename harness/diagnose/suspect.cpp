@@ -4,8 +4,26 @@
 
 #include "harness/fill/fill.hpp"
 #include "harness/judge/direct.hpp"
+#include "harness/judge/keeper.hpp"
 
 namespace ulpgate {
+namespace {
+
+// An op's hypotheses may read its results. Where a fused kernel hides them, the reference's stand
+// in.
+std::vector<View> views_with_hidden_results(const Graph& graph, const Node& head,
+                                            const Contract& contract, Values& values) {
+  if (&head == &graph.nodes.back()) return views_of(values);
+  Values computed = values;
+  for (const auto& [role, id] : head.outputs) {
+    computed[id] = std::make_shared<TensorData>(graph.tensors[id], graph.tensors[id].dtype);
+    if (graph.tensors[id].kind == TensorKind::inner) values[id] = computed[id];
+  }
+  evaluate_into_views({graph, contract, views_of(computed), ErrorModel::typical}, head);
+  return views_of(values);
+}
+
+}  // namespace
 
 Suspect::Suspect(Program& kernel, Terms held_to, Values run,
                  const std::optional<std::string>& exact)
@@ -15,10 +33,10 @@ Suspect::Suspect(Program& kernel, Terms held_to, Values run,
       terms(std::move(held_to)),
       values(std::move(run)),
       evidence(gather_evidence(graph, terms, values, exact)),
-      views(views_of(values)),
+      views(views_with_hidden_results(graph, node, terms.contract, values)),
       context{graph, terms.contract, views, ErrorModel::worst_case, terms.fill},
       is_held_to_exact(exact.has_value()),
-      rig(ends_with_head() ? op_of(node).sum_rig(graph, node) : std::nullopt) {}
+      rig(&node == &graph.nodes.back() ? op_of(node).sum_rig(graph, node) : std::nullopt) {}
 
 bool Suspect::fits(const Values& other) const {
   return fits_directly(graph, terms.contract, terms.fill, other);

@@ -32,9 +32,6 @@ class Suspect {
   int64_t fresh_draws() const;
   const Suspect& fresh(int64_t draw) const;
 
-  // Whether the outputs are those of `node`, with no epilogue between.
-  bool ends_with_head() const { return &node == &graph.nodes.back(); }
-
   // A copy of a tensor, in its own layout.
   std::shared_ptr<TensorData> copy_of(TensorId id, const View& from) const;
   // `values`, with `change` applied to each element of a copy of each float input, or of only that
@@ -46,7 +43,7 @@ class Suspect {
   const Graph& graph;
   const Node& node;  // The head
   const Terms terms;
-  Values values;  // With the operands that the nodes before the head make
+  Values values;  // With the head's operands and results
   const Evidence evidence;
   const std::vector<View> views;
   const Context context;

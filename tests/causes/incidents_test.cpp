@@ -49,7 +49,9 @@ TEST(CauseOf, SaturatingPairsInOneDnn) {
   if (run_shell("grep -qw avx2 /proc/cpuinfo").status != 0) GTEST_SKIP() << "needs AVX2";
   expect_cause(
       "--backend=onednn:isa=avx2 --matmul --dt=u8:s8:s32 13x131:131x37 "
-      "--dt=u8:s8:f32 --attr-scales=src:common:0.25+wei:per_oc 13x131:131x37",
+      "--dt=u8:s8:f32 --attr-scales=src:common:0.25+wei:per_oc 13x131:131x37 "
+      "--dt=u8:s8:s8 --attr-scales=wei:per_oc+dst:common:2 "
+      "--attr-post-ops=sum:0.5+relu 19x67:67x35",
       "pairs-saturate", "pairs of products saturate in 16 bits");
 }
 

@@ -80,6 +80,8 @@ def reduce_over(node: Node, x: Tensor, axes: tuple[int, ...]) -> Tensor:
         return x.movedim(axes, front).flatten(0, front[-1]).prod(0).reshape(kept)
     if alg.startswith("norm"):
         return lp_norm(x, alg, axes, node.attrs["p"], node.attrs["eps"])
+    if alg in ("max", "min") and any(x.shape[axis] == 0 for axis in axes):
+        raise NotImplementedError(f"PyTorch has no {alg} of no elements")
     method = {"sum": "sum", "mean": "mean", "max": "amax", "min": "amin"}[alg]
     result: Tensor = getattr(x, method)(axes, keepdim=True)
     return result

@@ -147,7 +147,7 @@ def weights_only_mm(src: Coded, wei: Coded, dtype: torch.dtype) -> Tensor | None
 def coded_product(src: Coded, wei: Coded, dtype: torch.dtype) -> Tensor | None:
     """By PyTorch's own kernel for such operands, if it has one. `dtype` is the narrowest that the
     result may have."""
-    is_matrix = src.codes.ndim == wei.codes.ndim == 2 and src.codes.numel() > 0
+    is_matrix = src.codes.ndim == wei.codes.ndim == 2 and src.codes.numel() * wei.codes.numel() > 0
     if not is_matrix or not src.codes.is_cpu or wei.zero_point is not None:
         return None
     products = (kernel(src, wei, dtype) for kernel in (int_mm, scaled_mm, weights_only_mm))
