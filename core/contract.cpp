@@ -118,7 +118,7 @@ Settings Contract::settings() const {
       {"store", store_is_faithful ? "faithful" : "nearest"},
       {"fp8-overflow", std::string(overflow_names.at(static_cast<size_t>(fp8_overflow)))},
       {"fp8-store", fp8_through_f16 ? "through-f16" : "direct"},
-{"padding", padding_is_zeroed ? "zero" : "free"},
+      {"padding", padding_is_zeroed ? "zero" : "free"},
       {"subnormals", may_flush_subnormals ? "any" : "kept"},
       {"copy-flush", copies_flush_bf16 ? "bf16" : "none"},
       {"nonfinite", propagates_nonfinite ? "propagated" : "any"},

@@ -24,8 +24,8 @@ struct Contract {
   bool accumulator_may_truncate = true;
   int64_t promoted_after = 0;  // If not 0, the most terms that it holds before f32 takes them over
   Fp8Overflow fp8_overflow = Fp8Overflow::any;
-  bool fp8_through_f16 = false;  // A store may round to f16 first
- bool padding_is_zeroed = false;    // That of a blocked output
+  bool fp8_through_f16 = false;      // A store may round to f16 first
+  bool padding_is_zeroed = false;    // That of a blocked output
   bool store_is_faithful = false;    // Either neighbour will do, not only the nearest
   bool may_flush_subnormals = true;  // f32's and bf16's; f16's are always kept
   bool copies_flush_bf16 = false;    // Data movement may flush bf16's subnormals too

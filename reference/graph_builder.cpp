@@ -131,6 +131,9 @@ const Node& GraphBuilder::add_node(NodeRequest request) {
     complete_attrs(graph_, node, op);
     for (const OutputRequest& output : request.outputs) {
       const TensorType type = op.infer(graph_, node, output.role);
+      if (output.dtype == DType::boolean && type.dtype != DType::boolean) {
+        throw Unsupported("ulpgate has no conversion of numbers to bool");
+      }
       const TensorId id = add_tensor(output.name, output.dtype.value_or(type.dtype), type.dims,
                                      output.tag, TensorKind::inner);
       node.outputs.push_back({output.role, id});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 #include "reference/coding.hpp"
 #include "reference/pointwise.hpp"
 
@@ -15,7 +14,9 @@ constexpr double past_f16 = 1e5;
 // Most rows of scores with this spread hold one above 88, where f32's exp overflows.
 constexpr double past_exp = 64;
 
-bool joins_two(const Node& node) { return is_pointwise(node) && node.inputs.size() == 2 && !has_parameters(node); }
+bool joins_two(const Node& node) {
+  return is_pointwise(node) && node.inputs.size() == 2 && !scales_or_shifts(node);
+}
 
 }  // namespace
 
@@ -47,7 +48,7 @@ double Targets::balanced(const FillPlan& plan) const {
   const Tensor& factor = graph_.tensors[other];
   if (factor.fill.empty() || !factor.file.empty()) return 1;
   // The reader's op knows what it makes of a result of 1.
-  
+
   const double gain = op_of(reader).plan_fill({graph_, reader, plan.contract, plan.recipes});
   return 1 / std::clamp(gain, 0x1p-8, 1.0);
 }

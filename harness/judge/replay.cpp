@@ -79,7 +79,8 @@ void Replay::advance() {
   for (Track* track : {&chain_, &replay_}) {
     for (const Port& port : node.outputs) {
       const Tensor& tensor = graph_.tensors[port.tensor];
-      const bool is_widened = track == &chain_ && (info(tensor.dtype).is_float || is_quantized(tensor.dtype));
+      const bool is_widened =
+          track == &chain_ && (info(tensor.dtype).is_float || is_quantized(tensor.dtype));
       track->values[port.tensor] =
           std::make_shared<TensorData>(tensor, is_widened ? DType::f64 : tensor.dtype);
       track->views[port.tensor] = track->values[port.tensor]->view();
@@ -90,7 +91,8 @@ void Replay::advance() {
     if (const DType dtype = graph_.dst(node).dtype; track == &chain_ && is_quantized(dtype)) {
       saturate(track->views[node.dst()], info(dtype));
     }
-    for (const Port& port : node.inputs) { const bool is_inner = graph_.tensors[port.tensor].kind == TensorKind::inner;
+    for (const Port& port : node.inputs) {
+      const bool is_inner = graph_.tensors[port.tensor].kind == TensorKind::inner;
       if (is_inner && consumers_[port.tensor].back() == next_) track->values[port.tensor].reset();
     }
   }

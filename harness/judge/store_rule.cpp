@@ -5,8 +5,8 @@
 namespace ulpgate {
 namespace {
 
-// PyTorch compares the narrower types exactly.
-double pytorch_rtol(DType dtype) {
+// The usual defaults, for the figure `not_close` alone. The narrower types are compared exactly.
+double allclose_rtol(DType dtype) {
   if (!info(dtype).is_float || is_byte_float(dtype)) return 0;
   return dtype == DType::bf16 ? 1.6e-2 : (dtype == DType::f16 ? 1e-3 : 1.3e-6);
 }
@@ -23,7 +23,7 @@ ScreenRule screen_rule_of(const Contract& contract, DType dtype, bool every_bit)
   const bool is_faithful = contract.store_is_faithful || dtype == DType::e8m0;
   const bool may_flush =
       every_bit ? contract.copies_flush_bf16 && dtype == DType::bf16 : contract.may_flush(dtype);
-  const double rtol = pytorch_rtol(dtype);
+  const double rtol = allclose_rtol(dtype);
   return {.grid = Grid(dtype),
           .store_gaps = is_faithful && !every_bit ? 1 : 0.5,
           .flushed = may_flush ? info(dtype).min_normal : 0,

@@ -26,7 +26,9 @@ struct SumRule {
         exact_span(1 / unit),
         underflow(context.contract.underflow_error()),
         max(context.contract.accumulator_max()),
- promoted_after(context.contract.promoted_after > 0 ? static_cast<double>(context.contract.promoted_after) : infinity) {}
+        promoted_after(context.contract.promoted_after > 0
+                           ? static_cast<double>(context.contract.promoted_after)
+                           : infinity) {}
 
   // Integers are added in s32, exactly, unless some order leaves its range.
   static bool fits_s32(double magnitude) { return magnitude < 0x1p31; }

@@ -99,8 +99,9 @@ class Binary : public PointwiseOp {
                         nullptr,
                         {"add", "sub", "mul", "div", "max", "min", "prelu", "ge", "gt", "le", "lt",
                          "eq", "ne"}}},
-             .fills = {{"ties", "a few small integers, so that operands are often equal"},
-{"in-range", "small values, whose results stay in the range of a narrow dst"}}}) {}
+             .fills = {
+                 {"ties", "a few small integers, so that operands are often equal"},
+                 {"in-range", "small values, whose results stay in the range of a narrow dst"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
     TensorType type = PointwiseOp::infer(graph, node, role);
@@ -158,7 +159,10 @@ class Binary : public PointwiseOp {
     if (plan.fill == "in-range") {
       const double room = std::min(Window(plan).max, 256.0);
       CodedInput(plan, "src").aim(alg == "mul" ? std::sqrt(room) / 2 : room / 4);
-      CodedInput(plan, "src1").aim(alg == "mul" ? std::sqrt(room) / 2 : alg == "div" ? 4 : room / 4);
+      CodedInput(plan, "src1")
+          .aim(alg == "mul"   ? std::sqrt(room) / 2
+               : alg == "div" ? 4
+                              : room / 4);
     }
     if (is_comparison(plan.node)) return 1;
     if (alg == "div") {

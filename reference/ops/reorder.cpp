@@ -30,7 +30,7 @@ class Reorder : public PointwiseOp {
   }
 
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
-    if (std::ranges::any_of(graph.nodes, has_parameters)) return conversion_fills(graph, node);
+    if (std::ranges::any_of(graph.nodes, scales_or_shifts)) return conversion_fills(graph, node);
     std::vector<std::string> fills = movement_fills(graph, node);
     const DTypeInfo& src = info(graph.input(node, "src").dtype);
     const DTypeInfo& dst = info(graph.dst(node).dtype);
@@ -51,7 +51,9 @@ class Reorder : public PointwiseOp {
           planting({top, -top, top * below, -top * below, bottom, bottom / below, 3 * bottom});
       Pattern halves = Pattern::halves();
       if (dst.bits == 4) halves = {Pattern::Draw::integer, 1, 0.5, -10, 16};
-      const Pattern scattered = Pattern::scattered(std::max(std::ilogb(dst.least) - 1, -8), std::min(std::ilogb(dst.max), 8), std::min(dst.precision + 1, 24));
+      const Pattern scattered =
+          Pattern::scattered(std::max(std::ilogb(dst.least) - 1, -8),
+                             std::min(std::ilogb(dst.max), 8), std::min(dst.precision + 1, 24));
       plan.set("src", dst.is_float ? scattered : halves);
     }
     return PointwiseOp::plan_fill(plan);

@@ -55,7 +55,7 @@ class Planner {
 
   double run() {
     const std::string_view fill = plan_.fill;
-    if (fill == "witness" || fill == "halfway") return witness();
+    if (fill == "witness" || fill == "halfway" || fill == "group-scales") return witness();
     if (fill == "single-src") return single_term(src_, wei_);
     if (fill == "single-wei") return single_term(wei_, src_);
     if (fill == "single-bias") {
@@ -162,11 +162,12 @@ class Planner {
 
   // Each vector of `sparse` has one value, of any size that dst can show.
   double single_term(const Operand& sparse, const Operand& other) const {
-    const bool is_alone =
-        plan_.graph.nodes.back().op == "quantize" || &plan_.graph.nodes.back() == &plan_.node;
+    const bool is_alone = ends_quantized(plan_.graph) || &plan_.graph.nodes.back() == &plan_.node;
     const bool is_far = is_alone && plan_.fill != "single-bias";
     const double most = std::min(window_.max, is_far || window_.is_narrow ? 0x1p30 : 0x1p16);
     const double reach = sparse.natural_amplitude() * sparse.gain();
+    // Enough to meet each exponent, and the ends of the range.
+    const int64_t draws = ceil_div(128 * depth_, sparse.codes().count());
     const bool is_rigid = !sparse.is_elastic() && window_.is_narrow;
     other.aim(is_rigid             ? most / reach
               : other.is_elastic() ? 1
@@ -176,7 +177,7 @@ class Planner {
       other.scatter_scales(-40, 40);
     if (!sparse.type().is_float) {
       sparse.set_scales((window_.is_narrow ? most / 2 : 4) / (sparse.top() * other.rms()));
-      sparse.set({Pattern::constant(0), lone_integers(sparse)});
+      sparse.set({.pattern = Pattern::constant(0), .patch = lone_integers(sparse), .draws = draws});
       plan_.set("bias", Pattern::constant(0));
       return std::min(sparse.top() * sparse.gain() * other.rms() / 2, most);
     }
@@ -191,8 +192,7 @@ class Planner {
         std::clamp(std::max(std::ilogb(window_.step / unit) - 3, high - span), floor, high);
     const int bits = std::min(sparse.type().precision, plan_.contract.operand_bits);
     Recipe recipe = single_term_recipe({sparse.depth_axis}, depth_, bits, low, high);
-    // Enough to meet each exponent.
-    recipe.draws = ceil_div(128 * depth_, sparse.codes().count());
+    recipe.draws = draws;
     sparse.set(recipe);
     plan_.set("bias", Pattern::constant(0));
     return std::ldexp(unit, high - 1);
@@ -213,12 +213,12 @@ class Planner {
     };
   }
 
-  // Small terms whose sum dst can show, and large ones that cancel. Under `halfway` the sums are
-  // multiples of a half instead.
+  // Small terms whose sum dst can show. `witness` adds large ones that cancel, and under `halfway`
+  // the sums are multiples of a half.
   double witness() const {
     for (const Operand* operand : {&src_, &wei_}) {
       operand->set_zero_points(!is_exact_sum());
-      operand->set_exact_scales(1, 1U << operand->depth_axis);
+      operand->set_exact_scales(1, shared_axes(*operand));
     }
     Share a(src_, plan_.contract);
     Share b(wei_, plan_.contract);
@@ -228,7 +228,7 @@ class Planner {
     for (const Operand* operand : {&wei_, &src_}) {
       if (!window_.is_narrow) break;
       operand->set_exact_scales(operand->gain() * std::max(wanted, 0x1p-8) / step(),
-                                1U << operand->depth_axis);
+                                shared_axes(*operand));
     }
     while (step() < wanted && std::max(a.headroom(), b.headroom()) > 4) {
       (a.headroom() > b.headroom() ? a : b).unit *= 2;
@@ -252,7 +252,7 @@ class Planner {
     Recipe& thinned = offset_of(wei_) > 0 ? of_src : of_wei;
     thinned.pattern.density = std::clamp(most_terms / terms_, 1 / terms_, 1.0);
     if (!has_exact_scales()) thinned.draws = std::lround(1 / thinned.pattern.density);
-    if (!has_ties && depth_ >= 3 && cancels() && has_exact_scales()) {
+    if (plan_.fill == "witness" && depth_ >= 3 && cancels() && has_exact_scales()) {
       if (are_integers_) {
         add_many_pairs(span / 2, a, of_src, b, of_wei);
       } else {
@@ -265,6 +265,11 @@ class Planner {
     bias.scale = binade(step());
     plan_.set("bias", bias);
     return step() * std::sqrt(std::min(most_terms, terms_));
+  }
+
+  // Large terms cancel only under one scale.
+  AxisSet shared_axes(const Operand& operand) const {
+    return plan_.fill == "group-scales" ? 0 : 1U << operand.depth_axis;
   }
 
   double offset_of(const Operand& operand) const {

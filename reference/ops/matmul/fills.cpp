@@ -81,7 +81,7 @@ bool is_coded(const Graph& graph, const Node& node) {
     return coding.scale || coding.zero_point || !is_wide_float(graph.input(node, role).dtype);
   };
   return is_narrow("src") || is_narrow("wei") || !is_wide_float(graph.dst(node).dtype) ||
-         graph.nodes.back().op == "quantize";
+         ends_quantized(graph);
 }
 
 // Scales the weights, and then src if they run out of range, for the result to reach the target.
@@ -122,9 +122,13 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
   const DTypeInfo& src_type = info(graph.tensors[src.codes].dtype);
   const DTypeInfo& dst_type = info(graph.dst(graph.nodes.back()).dtype);
   const bool has_fractions = info(graph.input(node, "src").dtype).is_float ||
-                             info(graph.input(node, "wei").dtype).is_float ||
-                             graph.nodes.back().input("scale");
+                             info(graph.input(node, "wei").dtype).is_float || dst_scale_of(graph);
   if (!dst_type.is_float && has_fractions) fills.emplace_back("halfway");
+  const auto has_groups = [&](const Coding& coding, size_t from_back) {
+    const Dims dims = coding.scale ? graph.tensors[*coding.scale].dims : Dims();
+    return dims.size() >= from_back && dims[dims.size() - from_back] > 1;
+  };
+  if (has_groups(src, 1) || has_groups(wei, 2)) fills.emplace_back("group-scales");
   // A float kernel may add up all of src to take out the zero points, which hides a lone term.
   if (wei.zero_point && src_type.is_float) std::erase(fills, "single-wei");
   if (src_type.has_nan || info(graph.tensors[wei.codes].dtype).has_nan)
@@ -134,7 +138,7 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
 
 double plan_matmul_fill(const FillPlan& plan) {
   if (is_coded(plan.graph, plan.node) || plan.fill == "in-range" || plan.fill == "one-signed" ||
-      plan.fill == "halfway") {
+      plan.fill == "halfway" || plan.fill == "group-scales") {
     return plan_coded_matmul_fill(plan);
   }
   const Operand src(plan, "src");

@@ -26,8 +26,7 @@ MatmulTerms::MatmulTerms(const Context& context, const Node& node) {
   };
   a = side_of("src");
   b = side_of("wei");
-  const Node& last = graph.nodes.back();
-  const auto scale = has_parameters(last) ? last.input("scale") : std::nullopt;
+  const auto scale = dst_scale_of(graph);
   if (!scale || !node.input("bias") || graph.tensors[*scale].kind != TensorKind::input) return;
   const View& scales = context.views[*scale];
   for (int64_t i = 0; i < scales.count() && folding == 0; ++i) {

@@ -181,6 +181,7 @@ class Matmul : public Op {
                 {"single-wei", "one term per output, with a full mantissa in wei"},
                 {"single-bias", "one term per output, and a bias of its size with a full mantissa"},
                 {"halfway", "results midway between two values of an integer dst"},
+                {"group-scales", "an exact sum of small terms, whose scales change along K"},
                 {"in-range", "dense values whose results span the range of a narrow dst"},
                 {"one-signed", "large terms of one sign, so that partial sums grow fastest"}}}) {}
 

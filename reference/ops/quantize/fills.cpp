@@ -3,6 +3,7 @@
 
 #include "core/float_math.hpp"
 #include "reference/coded_fill.hpp"
+#include "reference/op.hpp"
 #include "reference/ops/quantize/quantize.hpp"
 
 namespace ulpgate {
@@ -24,7 +25,8 @@ Pattern ties_of(const CodedInput& src, DType dst, double unit) {
     return ties;
   }
   const double reach = std::min(std::ldexp(0.5, src.type().precision), 300.0);
-  return {Pattern::Draw::integer, unit, unit / 2, static_cast<int>(std::max(type.lowest - 2, -reach)),
+  return {Pattern::Draw::integer, unit, unit / 2,
+          static_cast<int>(std::max(type.lowest - 2, -reach)),
           static_cast<int>(std::min(type.max + 1, reach - 1))};
 }
 
@@ -43,7 +45,8 @@ void plan_source(const FillPlan& plan, const CodedInput& src, double dst_scale) 
 
 std::vector<std::string> conversion_fills(const Graph& graph, const Node& node) {
   const DTypeInfo& src = info(graph.tensors[coding_of(graph, node, "src").codes].dtype);
-  std::vector<std::string> fills{"in-range", "halfway", src.bytes == 1 ? "full-range" : "exponents"};
+  std::vector<std::string> fills{"in-range", "halfway",
+                                 src.bytes == 1 ? "full-range" : "exponents"};
   if (src.has_nan) fills.emplace_back("specials");
   return fills;
 }
@@ -57,15 +60,17 @@ double plan_dequantize_fill(const FillPlan& plan) {
     src.set_scales(src.gain() / src.rms());
     if (plan.target > 0) src.aim(1);
   }
-  const Node& last = plan.graph.nodes.back();
-  const bool is_given = last.op == "quantize" && last.input("scale") &&
-                        plan.graph.tensors[*last.input("scale")].has_own_values();
+  const auto dst_scale = dst_scale_of(plan.graph);
+  const bool is_given = dst_scale && plan.graph.tensors[*dst_scale].has_own_values();
   if (plan.fill != "halfway") plan_source(plan, src, 1);
   // Half of the codes then give ties.
   if (wants_exact_scales(plan)) src.set_exact_scales(plan.fill == "halfway" ? 0.25 : src.gain());
   if (plan.fill == "halfway" && src.type().is_float) {
-    plan_source(plan, src, is_given ? plan.recipes[*last.input("scale")].pattern.rms() : 1);
+    plan_source(plan, src, is_given ? plan.recipes[*dst_scale].pattern.rms() : 1);
   }
+  const bool is_wide =
+      !Window(plan).is_narrow && !has_f16(plan.graph) && plan.contract.operand_range != DType::f16;
+  if (plan.fill == "full-range" && is_wide && !src.has_zero_points()) src.scatter_scales(-40, 40);
   return src.rms();
 }
 
@@ -88,9 +93,9 @@ double plan_quantize_fill(const FillPlan& plan) {
     const DTypeInfo& own = info(plan.graph.input(plan.node, "zero_point").dtype);
     const double middle = dst.is_float ? 0 : (dst.lowest + dst.max) / 2;
     const double reach = std::min(dst.max - middle, 256.0) / 4 + 1;
-    *zero_point = {Pattern::integers(
-        static_cast<int>(std::clamp(middle - reach, own.lowest, own.max - 1)),
-        static_cast<int>(std::clamp(middle + reach, own.lowest, own.max)))};
+    *zero_point = {
+        Pattern::integers(static_cast<int>(std::clamp(middle - reach, own.lowest, own.max - 1)),
+                          static_cast<int>(std::clamp(middle + reach, own.lowest, own.max)))};
   }
   return scale != nullptr ? wanted : size / given;
 }
