@@ -16,8 +16,7 @@ namespace fs = std::filesystem;
 KnownUpdate::Options take_options(Words& arguments) {
   GeneralValues general;
   find_general_option("match")->set(general, take_option(arguments, "match").value_or(""), {});
-  std::string reason = one_line(take_option(arguments, "reason").value_or(""));
-  reason.erase(reason.find_last_not_of(' ') + 1).erase(0, reason.find_first_not_of(' '));
+  const std::string reason(trimmed(one_line(take_option(arguments, "reason").value_or(""))));
   return {reason, general.matches, std::erase(arguments, "--prune") > 0};
 }
 
@@ -38,6 +37,7 @@ void replace_file(const std::string& path, const std::string& text) {
     Output file(draft);
     file.write(text);
     file.close();
+    if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
     fs::rename(draft, target);
   } catch (const std::system_error&) {
     std::error_code unreported;
@@ -47,14 +47,14 @@ void replace_file(const std::string& path, const std::string& text) {
 }
 
 ExitStatus accept(CommandLine line) {
-  const KnownUpdate::Options options = take_options(line.arguments);
+  KnownUpdate::Options options = take_options(line.arguments);
   expect_only_files(line.arguments, "accept");
   const std::string& path = line.known_failures_path;
   if (path.empty()) throw InputError("accept needs --known-failures=FILE, which it writes");
-  if (!line.json_path.empty()) throw InputError("accept does not take --json");
   const SavedRuns runs(line.arguments);
   if (runs.results() == 0) throw InputError("there are no results to accept");
-  if (options.prunes && !runs.is_whole()) {
+  options.has_whole_runs = runs.is_whole();
+  if (options.prunes && !options.has_whole_runs) {
     throw InputError("--prune needs whole runs, and these are unfinished or lack a shard");
   }
   KnownUpdate update({current_file(path, runs), runs.backends()}, options);
@@ -86,7 +86,8 @@ ExitStatus accept(CommandLine line) {
 }  // namespace
 
 Subcommand accept_command() {
-  return {"accept", "Writes or updates a known-failures file from saved results",
+  return {"accept",
+          "Writes or updates a known-failures file from saved results",
           R"(Usage: ulpgate accept --known-failures=FILE [OPTIONS] RESULTS...
 
 Lists the failures and skips in RESULTS, which --json wrote, and removes the entries that they
@@ -102,7 +103,8 @@ Example:
   ulpgate --batch=ci --json=results.jsonl
   ulpgate accept --known-failures=known.txt --reason='bug 4711' results.jsonl
 )",
-          accept, "--known-failures"};
+          accept,
+          {"--known-failures"}};
 }
 
 }  // namespace ulpgate

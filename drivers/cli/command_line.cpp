@@ -84,12 +84,25 @@ CommandLine CommandLine::parse(std::span<const std::string> words) {
   std::vector<std::string> own;
   for (size_t index = 0; index < words.size(); ++index) {
     const std::string& word = words[index];
-    CLI::Option* option = word.starts_with('-') ? app.get_option_no_throw(name_of(word)) : nullptr;
-    (option == nullptr ? line.arguments : own).push_back(word);
-    if (option == nullptr || option->get_expected_min() == 0) continue;
+    std::string name = lowercase(name_of(word));
+    std::ranges::replace(name, '_', '-');
+    CLI::Option* option = word.starts_with('-') ? app.get_option_no_throw(name) : nullptr;
+    if (option == nullptr) {
+      line.arguments.push_back(word);
+      continue;
+    }
+    own.push_back(name + word.substr(name.size()));
+    if (name == "--known-failures" && std::ranges::count(line.given, name) > 0) {
+      throw InputError("{} is given twice; one file may list several backends", name);
+    }
+    line.given.push_back(name);
+    if (option->get_expected_min() == 0) continue;
     option->take_last();
-    if (word.ends_with('=')) throw InputError("{} needs a value", word);
-    if (word == name_of(word) && index + 1 < words.size()) own.push_back(words[++index]);
+    const bool is_bare = word.size() == name.size();
+    const bool has_next = index + 1 < words.size() && !words[index + 1].starts_with("--");
+    if (is_bare ? !has_next : word.size() == name.size() + 1)
+      throw InputError("{} needs a value", word);
+    if (is_bare) own.push_back(words[++index]);
   }
   try {
     app.parse(std::vector(own.rbegin(), own.rend()));
@@ -97,9 +110,6 @@ CommandLine CommandLine::parse(std::span<const std::string> words) {
     throw InputError("{}", error.what());
   }
   line.has_timeout = app.count("--timeout") > 0;
-  for (std::string& name : split(all_gate_options, ' ')) {
-    if (app.count(name) > 0) line.gate_options.push_back(std::move(name));
-  }
   move_trailing_options_to_front(line.arguments);
   return line;
 }

@@ -9,10 +9,6 @@
 
 namespace ulpgate {
 
-// The options of a run that a subcommand refuses unless it says that it takes them.
-constexpr std::string_view all_gate_options =
-    "--junit --markdown --html --known-failures --shard --resume";
-
 // The options that hold for a whole run, wherever they stand, and the other arguments.
 struct CommandLine {
   std::string json_path;
@@ -22,7 +18,6 @@ struct CommandLine {
   std::string known_failures_path;
   std::string shard;
   bool resumes = false;
-  std::vector<std::string> gate_options;  // Those of all_gate_options that were given
   std::string repro_directory = "ulpgate-repro";
   DumpOptions dump;
   int jobs = 1;
@@ -33,6 +28,7 @@ struct CommandLine {
   bool lists_backends = false;
   bool shows_version = false;
   bool shows_help = false;
+  std::vector<std::string> given;      // The names of the options above that were given
   std::vector<std::string> arguments;  // For read_arguments
 
   // Throws InputError.

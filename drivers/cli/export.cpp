@@ -166,7 +166,7 @@ Subcommand judge_command() {
       "Usage: ulpgate judge FOLDER [OPTION...]\n\n"
       "Takes the options, and gives the results, reports and exit status, of an ordinary run.\n"
       "A missing or misshapen output fails. A run's skipped.txt skips it, for the reason given.\n",
-      judge_outputs, all_gate_options};
+      judge_outputs, /*options=*/{}};
 }
 
 }  // namespace ulpgate

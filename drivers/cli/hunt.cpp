@@ -75,8 +75,8 @@ class Hunt {
     } catch (const Interrupt&) {
       conclude();
       throw;
-    } catch (const InputError&) {
-      reports_.abandon();
+    } catch (const InputError& error) {
+      reports_.abandon(error.what());
       throw;
     }
     return conclude();
@@ -180,7 +180,8 @@ ExitStatus hunt(CommandLine line) {
 }  // namespace
 
 Subcommand hunt_command() {
-  return {"hunt", "Searches random problems for failures, and shrinks them",
+  return {"hunt",
+          "Searches random problems for failures, and shrinks them",
           R"(Usage: ulpgate hunt [OPTIONS] [--DRIVER [ITS OPTIONS]]...
 
 Drivers limit the search, and their options stay fixed in it.
@@ -197,7 +198,9 @@ Examples:
   ulpgate hunt --time=5m --backend=onednn:isa=avx2
   ulpgate hunt --count=500 --seed=7 --matmul --dt=bf16 --softmax
 )",
-          hunt, "--junit --markdown --html"};
+          hunt,
+          {"--json", "--junit", "--markdown", "--html", "--jobs", "--timeout", "--repro-dir",
+           "--dump", "--tensor-format", "--shrink"}};
 }
 
 }  // namespace ulpgate

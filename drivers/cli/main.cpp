@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 
@@ -26,8 +27,9 @@ ExitStatus obey(CommandLine line) {
   if (const Subcommand* subcommand = take_subcommand(line.arguments)) {
     if (line.shows_help)
       return show(fmt::format("{}.\n\n{}", subcommand->summary, subcommand->help));
-    for (const std::string& option : line.gate_options) {
-      if (subcommand->gate_options.find(option) != std::string_view::npos) continue;
+    for (const std::string& option : line.given) {
+      if (subcommand->options.empty() || std::ranges::count(subcommand->options, option) > 0)
+        continue;
       throw InputError("{} does not take {}", subcommand->name, option);
     }
     return subcommand->run(line);

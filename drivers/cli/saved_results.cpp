@@ -1,4 +1,5 @@
 #include <optional>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -12,46 +13,44 @@
 namespace ulpgate {
 namespace {
 
-constexpr std::string_view report_options = "--junit --markdown --html --known-failures";
+std::vector<std::string_view> options_of_reports() {
+  return {"--json", "--junit", "--markdown", "--html", "--known-failures"};
+}
 
-using Visit = void (SavedRuns::*)(const std::function<void(Result&)>&) const;
-
-ExitStatus write_reports(const CommandLine& line, const SavedRuns& runs, Visit visit,
-                         const std::string& note = "") {
-  std::optional<KnownFailures> known;
-  if (!line.known_failures_path.empty()) {
-    known = KnownFailures::open(line.known_failures_path, runs.backends());
-  }
+ExitStatus write_reports(CommandLine&& line, bool merges) {
+  expect_only_files(line.arguments, merges ? "merge" : "report");
   ReportOptions options = line.report_options(line.arguments);
-  options.compares_backends = runs.backends().size() > 1;
-  options.expected = runs.results() + runs.missing();
+  std::optional<SavedRuns> runs;
+  std::optional<KnownFailures> known;
+  Reports::void_on_error(options, /*keeps_json=*/false, [&] {
+    runs.emplace(line.arguments);
+    if (merges) runs->check_shards();
+    if (line.known_failures_path.empty()) return;
+    known = KnownFailures::open(line.known_failures_path, runs->backends());
+  });
+  options.compares_backends = runs->backends().size() > 1;
+  // Only merge can tell a shard that had no cases from a run that died before its first result.
+  options.expected = runs->results() + runs->missing() + (merges ? 0 : runs->empty_files());
   options.shows_only_red = true;
   Interrupt::start_catching();
   Reports reports(options);
+  const auto add = [&](Result& result) {
+    if (known) known->apply(result);
+    reports.add(result);
+  };
   return reports.finish_after([&] {
-    (runs.*visit)([&](Result& result) {
-      if (known) known->apply(result);
-      reports.add(result);
-    });
-    reports.add_note(note);
-    for (const std::string& sentence : runs.notes()) reports.add_note(sentence);
-    if (known && runs.is_whole()) reports.add_note(known->stale_note());
+    merges ? runs->visit_merged(add) : runs->visit_in_turn(add);
+    if (merges && !runs->has_places()) {
+      reports.add_note("These files name no run, so missing results would not show.");
+    }
+    for (const std::string& sentence : runs->notes()) reports.add_note(sentence);
+    if (known && runs->is_whole()) reports.add_note(known->stale_note());
   });
 }
 
-ExitStatus report(CommandLine line) {
-  expect_only_files(line.arguments, "report");
-  return write_reports(line, SavedRuns(line.arguments), &SavedRuns::visit_in_turn);
-}
+ExitStatus report(CommandLine line) { return write_reports(std::move(line), false); }
 
-ExitStatus merge(CommandLine line) {
-  expect_only_files(line.arguments, "merge");
-  const SavedRuns runs(line.arguments);
-  runs.check_shards();
-  return write_reports(
-      line, runs, &SavedRuns::visit_merged,
-      runs.has_places() ? "" : "These files name no run, so missing results would not show.");
-}
+ExitStatus merge(CommandLine line) { return write_reports(std::move(line), true); }
 
 double take_factor(Words& arguments) {
   const std::string text = take_option(arguments, "factor").value_or("2");
@@ -67,7 +66,6 @@ ExitStatus diff(CommandLine line) {
   const double factor = take_factor(line.arguments);
   expect_only_files(line.arguments, "diff");
   if (line.arguments.size() != 2) throw InputError("expected ulpgate diff OLD NEW");
-  if (!line.json_path.empty()) throw InputError("diff does not take --json");
   const std::string markdown_path = line.report_options(line.arguments).markdown_path;
   const RunDiff changes(line.arguments[0], line.arguments[1], factor);
   if (!markdown_path.empty()) {
@@ -93,7 +91,7 @@ and --known-failures work as in ulpgate --help, and the exit status is that of a
 Example:
   ulpgate report --html=report.html onednn.jsonl torch.jsonl
 )",
-          report, report_options};
+          report, options_of_reports()};
 }
 
 Subcommand merge_command() {
@@ -108,11 +106,12 @@ Example:
   mpirun -n 4 ulpgate --batch=ci --shard=auto --json=results.jsonl
   ulpgate merge --json=results.jsonl results.*-of-4.jsonl
 )",
-          merge, report_options};
+          merge, options_of_reports()};
 }
 
 Subcommand diff_command() {
-  return {"diff", "Compares two results files",
+  return {"diff",
+          "Compares two results files",
           R"(Usage: ulpgate diff [OPTIONS] OLD NEW
 
 The exit status is 1 for a new failure, another cause, a new skip, a loss of accuracy or an
@@ -121,7 +120,8 @@ unfinished NEW, and 3 if the files have no case in common.
   --factor=X                      How far the largest error of a pass may grow (default: 2)
   --markdown=FILE                 Writes the changes for a pull request
 )",
-          diff, "--markdown"};
+          diff,
+          {"--markdown"}};
 }
 
 }  // namespace ulpgate

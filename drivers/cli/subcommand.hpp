@@ -17,7 +17,9 @@ struct Subcommand {
   std::string_view help;     // The page of ulpgate NAME --help, after the summary
   // `line` is without the name. Throws InputError, or Interrupt.
   ExitStatus (*run)(CommandLine line) = nullptr;
-  std::string_view gate_options;  // Those of all_gate_options that it takes
+  // The options of a whole run that it takes. None stands for all.
+  std::vector<std::string_view> options{"--json",      "--jobs", "--timeout",
+                                        "--repro-dir", "--dump", "--tensor-format"};
 };
 
 const std::vector<Subcommand>& all_subcommands();

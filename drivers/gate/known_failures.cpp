@@ -36,6 +36,9 @@ std::string choose_backend(const KnownFile& file, std::span<const std::string> b
                    join(backends, ", "));
 }
 
+// "--dt=", which in a pattern fits the cases without that option.
+bool is_absence(const std::string& word) { return word.ends_with('=') && word == option_of(word); }
+
 std::string outcome_in_words(const std::string& outcome) {
   if (is_cause(outcome)) return "failed with " + outcome;
   return outcome == passed_outcome ? "passed" : "was skipped";
@@ -59,7 +62,7 @@ void forget_known_failures(Result& result) {
 bool fits(const CaseName& name, const CaseName& pattern) {
   return name.backend == pattern.backend &&
          std::ranges::all_of(pattern.words, [&](const std::string& word) {
-           if (word.ends_with('=') && word == option_of(word)) {
+           if (is_absence(word)) {
              return std::ranges::count(name.words, word, option_of) == 0;
            }
            return std::ranges::find(name.words, word) != name.words.end();
@@ -75,7 +78,10 @@ KnownFailures::KnownFailures(KnownFile file, std::span<const std::string> backen
     if (entry.name.backend == backend_ || entry.name.backend == file_.backend) {
       entry.name.backend.clear();
     }
-    (entry.is_pattern ? patterns_ : by_case_[entry.name.key()]).push_back(index);
+    const Words& words = entry.name.words;
+    const auto last = std::find_if_not(words.rbegin(), words.rend(), is_absence);
+    (entry.is_pattern ? patterns_[last == words.rend() ? "" : *last] : by_case_[entry.name.key()])
+        .push_back(index);
   }
 }
 
@@ -100,8 +106,15 @@ std::vector<size_t> KnownFailures::entries_for(const CaseName& name) {
   if (const auto named = by_case_.find(name.key()); named != by_case_.end()) {
     found = named->second;
   } else {
-    std::ranges::copy_if(patterns_, std::back_inserter(found),
-                         [&](size_t index) { return fits(name, file_.entries[index].name); });
+    const auto add_filed_under = [&](const std::string& word) {
+      const auto filed = patterns_.find(word);
+      if (filed == patterns_.end()) return;
+      std::ranges::copy_if(filed->second, std::back_inserter(found),
+                           [&](size_t index) { return fits(name, file_.entries[index].name); });
+    };
+    add_filed_under("");
+    std::ranges::for_each(name.words, add_filed_under);
+    std::ranges::sort(found);
   }
   for (const size_t index : found) is_used_[index] = true;
   return found;

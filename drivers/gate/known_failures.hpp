@@ -42,7 +42,8 @@ class KnownFailures {
   KnownFile file_;
   std::string backend_;
   std::unordered_map<std::string, std::vector<size_t>> by_case_;
-  std::vector<size_t> patterns_;
+  // By the last word that a case must have.
+  std::unordered_map<std::string, std::vector<size_t>> patterns_;
   std::vector<bool> is_used_;
 };
 

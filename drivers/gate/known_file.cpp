@@ -7,20 +7,16 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "harness/report/json_text.hpp"
 #include "harness/report/line_reader.hpp"
 #include "harness/report/table.hpp"
-#include "harness/supervise/protocol.hpp"
+#include "harness/run_causes.hpp"
 
 namespace ulpgate {
 namespace {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::string_view any_other_words = "...";
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 bool is_code(std::string_view word) {
   return !word.empty() && word[0] != '-' && std::ranges::all_of(word, [](unsigned char c) {
@@ -80,6 +76,7 @@ void read_setting(KnownFile& file, const std::string& key, std::string_view valu
 void read_last_line(KnownFile& file) {
   const size_t index = file.lines.size() - 1;
   const std::string_view line = trimmed(file.lines.back());
+  if (valid_utf8(line) != line) throw InputError("expected UTF-8; save the file in that encoding");
   for (const std::string& part : split(line, '\t')) check_printable(part);
   if (line.empty() || line.starts_with('#')) return;
   if (const auto setting = split_key(line)) {
@@ -106,6 +103,7 @@ std::string KnownEntry::text() const {
 
 KnownFile KnownFile::parse(std::string path, std::string_view text) {
   KnownFile file{std::move(path)};
+  file.has_crlf = text.find("\r\n") != std::string_view::npos;
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   while (!text.empty()) {
     const std::string& line = file.lines.emplace_back(text.substr(0, text.find_first_of("\r\n")));

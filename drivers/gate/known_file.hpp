@@ -36,6 +36,7 @@ struct KnownEntry {
 struct KnownFile {
   std::string path;
   std::vector<std::string> lines;
+  bool has_crlf = false;
   std::string backend;       // Empty if it names none
   size_t heading_lines = 0;  // Up to the last `format:` or `backend:`
   std::vector<size_t> reason_lines;

@@ -8,14 +8,12 @@
 #include "core/text.hpp"
 #include "drivers/gate/skip_patterns.hpp"
 #include "harness/report/table.hpp"
-#include "harness/supervise/protocol.hpp"
+#include "harness/run_causes.hpp"
 
 namespace ulpgate {
 namespace {
 
 bool has_cause(const Words& outcomes) { return std::ranges::any_of(outcomes, is_cause); }
-
-bool is_blank(const std::string& line) { return line.find_first_not_of(" \t") == line.npos; }
 
 }  // namespace
 
@@ -36,7 +34,9 @@ void KnownUpdate::observe(const Result& result) {
   if (std::ranges::count(observed.outcomes, outcome) == 0) observed.outcomes.push_back(outcome);
   std::ranges::sort(observed.outcomes);
   if (result.status == Status::skipped) {
-    observed.skip_reason = is_blank(result.detail) ? "not supported" : one_line(result.detail);
+    observed.skip_reason = trimmed(one_line(result.detail)).empty()
+                               ? "not supported"
+                               : std::string(trimmed(one_line(result.detail)));
   }
   observed.is_chosen =
       observed.is_chosen || !options_.matches || options_.matches(outcome + " " + name.text());
@@ -57,7 +57,9 @@ std::vector<bool> KnownUpdate::entries_to_remove() const {
       const bool still_holds = std::ranges::any_of(
           observed.outcomes, [&](const std::string& outcome) { return entry.allows(outcome); });
       const bool gets_its_reason = !options_.reason.empty() && file.reason_of(entry).empty();
-      if (gets_its_reason || (!is_explained && !still_holds)) is_removed[index] = true;
+      // A part of a run cannot list anew all the cases that a pattern stands for.
+      const bool must_stay = still_holds || (entry.is_pattern && !options_.has_whole_runs);
+      if (gets_its_reason || (!is_explained && !must_stay)) is_removed[index] = true;
     }
   }
   if (options_.prunes) {
@@ -76,28 +78,26 @@ KnownUpdate::Additions KnownUpdate::entries_to_add(const std::vector<bool>& is_r
   for (const Observed& observed : cases_) {
     labelled.push_back({&observed.name, 0});
     Words unlisted = observed.outcomes;
+    bool is_still_listed = false;
     bool has_own_entry = false;
-    std::string inherited_reason;
+    std::string pattern_reason;
     for (const size_t index : observed.entries) {
       const KnownEntry& entry = file.entries[index];
-      if (is_removed[index]) {
-        if (entry.is_pattern) inherited_reason = file.reason_of(entry);
-        continue;
-      }
+      if (entry.is_pattern) pattern_reason = file.reason_of(entry);
+      if (is_removed[index]) continue;
+      is_still_listed = true;
       has_own_entry = !entry.is_pattern;
       std::erase_if(unlisted, [&](const std::string& outcome) { return entry.allows(outcome); });
     }
     if (unlisted.empty()) continue;
     // An entry of its own hides the patterns from a case.
     if (!has_own_entry) unlisted = observed.outcomes;
-    if (!has_own_entry && unlisted == Words{std::string(passed_outcome)}) continue;
-    const bool is_skip = !has_cause(unlisted) && !observed.skip_reason.empty();
-    if (!observed.is_chosen && (!is_skip || inherited_reason.empty())) continue;
-    const std::string& reason = !is_skip                   ? options_.reason
-                                : inherited_reason.empty() ? observed.skip_reason
-                                                           : inherited_reason;
-    const bool is_still_listed =
-        std::ranges::any_of(observed.entries, [&](size_t index) { return !is_removed[index]; });
+    if (!is_still_listed && unlisted == Words{std::string(passed_outcome)}) continue;
+    const std::string& skip_reason = pattern_reason.empty() ? observed.skip_reason : pattern_reason;
+    const bool is_skip = !has_cause(unlisted) && !skip_reason.empty();
+    const bool lost_its_pattern = is_skip && !is_still_listed && !pattern_reason.empty();
+    if (!observed.is_chosen && !lost_its_pattern) continue;
+    const std::string& reason = is_skip ? skip_reason : options_.reason;
     if (is_skip && !is_still_listed) {
       const auto [label, is_new] = labels.try_emplace({reason, unlisted}, meanings.size());
       if (is_new) meanings.push_back(&label->first);
@@ -156,7 +156,7 @@ std::string KnownUpdate::rewritten(const std::vector<bool>& is_removed,
   for (const auto& [line, end] : group_ends) {
     if (kept_groups.contains(line)) continue;
     is_dropped[line] = true;
-    if (line > 0 && is_blank(file.lines[line - 1])) is_dropped[line - 1] = true;
+    if (line > 0 && trimmed(file.lines[line - 1]).empty()) is_dropped[line - 1] = true;
   }
   std::string text;
   for (size_t line = 0; line <= file.lines.size(); ++line) {
@@ -165,7 +165,7 @@ std::string KnownUpdate::rewritten(const std::vector<bool>& is_removed,
     }
     if (line < file.lines.size() && !is_dropped[line]) text += file.lines[line] + "\n";
   }
-  return text;
+  return file.has_crlf ? join(split(text, '\n'), "\r\n") : text;
 }
 
 KnownUpdate::Revision KnownUpdate::revise() const {

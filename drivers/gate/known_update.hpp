@@ -17,6 +17,7 @@ class KnownUpdate {
     std::string reason;  // For new failures; if it is empty, theirs are left blank
     std::function<bool(const std::string&)> matches;  // "OUTCOME REPRO"; empty for every case
     bool prunes = false;                              // Removes the entries that fit no case
+    bool has_whole_runs = true;
   };
 
   struct Revision {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,10 @@ class Plan {
   bool only_lists() const { return only_lists_; }
   bool compares_backends() const { return compares_backends_; }
   const std::vector<std::string>& backends() const { return backends_; }
+  // The files that results depend on: plugins, what their settings name, graphs and tensors.
+  const std::set<std::string>& sources() const { return sources_; }
+  // Those and the batch files.
+  std::vector<std::string> files() const;
   size_t all_cases() const { return place_.cases; }
   size_t own_cases() const { return place_.shard_cases; }
   RunPlace place_of(size_t number) const;
@@ -33,6 +38,8 @@ class Plan {
 
  private:
   void refuse_too_many();
+  void note_sources(const Selection& selection);
+  void note_backend(const std::string& backend);
 
   std::span<const std::string> arguments_;
   BatchTexts texts_;
@@ -40,6 +47,7 @@ class Plan {
   bool only_lists_ = false;
   bool compares_backends_ = false;
   std::vector<std::string> backends_;
+  std::set<std::string> sources_;
   std::vector<bool> is_own_;  // Empty for a single shard
   RunPlace place_;
 };

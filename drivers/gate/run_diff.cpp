@@ -64,6 +64,7 @@ struct Side {
   std::set<std::string> backends;
   std::set<std::string> versions;
   size_t missing = 0;
+  int64_t run_cases = 0;
 
   explicit Side(const std::string& path) {
     missing = for_each_result(path, [&](Result& result) {
@@ -71,6 +72,7 @@ struct Side {
       name.backend.clear();
       keys.push_back(name.key());
       backends.insert(result.backend);
+      run_cases = std::max(run_cases, result.run.cases);
       if (!result.version.empty()) versions.insert(result.backend + " [" + result.version + "]");
       Brief& brief = results.emplace_back(
           Brief{std::move(result.repro), std::move(result.backend), result.status,
@@ -173,6 +175,8 @@ RunDiff::RunDiff(const std::string& old_path, const std::string& new_path, doubl
     if (earlier[key(before, index)].second) continue;
     changes_[gone].push_back(entry(result, result.state() + " -> not run"));
   }
+  // A lone shard lacks cases that its run has not dropped.
+  if (std::ssize(now.results) < now.run_cases) missing_ += changes_[gone].size();
 }
 
 size_t RunDiff::regressions() const {
@@ -188,7 +192,7 @@ ExitStatus RunDiff::exit_status() const {
 
 std::string RunDiff::verdict() const {
   if (regressions() > 0) return fmt::format("Cases that got worse: {}.", regressions());
-  if (missing_ > 0) return "The new run is unfinished.";
+  if (missing_ > 0) return "The new results are not a whole run.";
   return in_both_ == 0 ? "The runs have no case in common." : "No case got worse.";
 }
 

@@ -55,23 +55,34 @@ SavedRuns::SavedRuns(std::vector<std::string> paths) : paths_(std::move(paths)) 
       if (!result.version.empty()) add_once(versions_, {result.backend, result.version});
     });
     missing_ += lacks;
+    if (parts_.size() == first_part) empty_.push_back(path);
     if (lacks > 0) unfinished_.push_back(path);
   }
 }
 
-bool SavedRuns::is_whole() const {
-  std::map<std::string, int64_t> left;
+std::vector<int64_t> SavedRuns::cases_left() const {
+  std::map<std::string, int64_t> by_run;
   for (const Part& part : parts_) {
-    left.try_emplace(part.run.id, part.run.cases).first->second -= part.results;
+    if (part.run.id.empty()) continue;
+    by_run.try_emplace(part.run.id, part.run.cases).first->second -= part.results;
   }
-  return missing_ == 0 &&
-         std::ranges::all_of(left, [](const auto& run) { return run.second <= 0; });
+  std::vector<int64_t> left;
+  for (const auto& [id, cases] : by_run) left.push_back(cases);
+  return left;
+}
+
+bool SavedRuns::is_whole() const {
+  return missing_ == 0 && std::ranges::all_of(cases_left(), [](int64_t left) { return left <= 0; });
 }
 
 std::vector<std::string> SavedRuns::notes() const {
   std::vector<std::string> notes;
   if (missing_ == 0 && !is_whole())
     notes.emplace_back("These results are only a part of their run.");
+  if (std::ranges::any_of(cases_left(), [](int64_t left) { return left < 0; })) {
+    notes.emplace_back("Some cases are here more than once.");
+  }
+  for (const std::string& path : empty_) notes.push_back(fmt::format("'{}' has no result.", path));
   std::map<std::string, std::string> first_versions;
   for (const auto& [backend, version] : versions_) {
     const auto [first, is_new] = first_versions.try_emplace(backend, version);

@@ -21,6 +21,7 @@ class SavedRuns {
   size_t results() const { return results_; }
   // How many the unfinished files lack.
   size_t missing() const { return missing_; }
+  size_t empty_files() const { return empty_.size(); }
   const std::vector<std::string>& backends() const { return backends_; }
   // Whether the files hold every case of each run that they hold a case of.
   bool is_whole() const;
@@ -44,11 +45,14 @@ class SavedRuns {
     int64_t results = 0;
   };
 
+  // For each run, how many of its cases have no result here; below 0 where some come twice.
+  std::vector<int64_t> cases_left() const;
   void check_unplaced() const;
 
   std::vector<std::string> paths_;
   std::vector<Part> parts_;
   std::vector<std::string> unfinished_;
+  std::vector<std::string> empty_;
   std::vector<std::string> backends_;
   std::vector<std::pair<std::string, std::string>> versions_;  // With their backends
   size_t results_ = 0;

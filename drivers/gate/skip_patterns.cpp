@@ -31,36 +31,61 @@ std::optional<Branches> branch_on(const Cases& cases, std::string_view option) {
   return branches;
 }
 
-// About how many bits it takes to write down the branch and the labels in it.
-double cost_of(const Cases& cases) {
-  constexpr double bits_per_branch = 8;
-  std::map<size_t, double> counts;
+// What it takes to say which `part` of a `whole` are of one kind.
+double bits_of(size_t part, size_t whole) {
+  return static_cast<double>(part) *
+         std::log2(static_cast<double>(whole) / static_cast<double>(part));
+}
+
+double bits_of_labels(const Cases& cases) {
+  std::map<size_t, size_t> counts;
   for (const LabelledCase& item : cases) ++counts[item.label];
-  double bits = bits_per_branch;
-  for (const auto& [label, count] : counts) {
-    bits += count * std::log2(static_cast<double>(cases.size()) / count);
-    if (label != 0 && count < least_cases_per_pattern) bits += count * bits_per_branch;
-  }
+  double bits = 0;
+  for (const auto& [label, count] : counts) bits += bits_of(count, cases.size());
   return bits;
 }
 
+// The option that says most about the labels, for what it takes to say it: C4.5's gain ratio.
 std::optional<Branches> best_branches(const Cases& cases) {
   std::set<std::string_view> options;
   for (const LabelledCase& item : cases) {
     for (const std::string& word : item.name->words) options.insert(option_of(word));
   }
   std::optional<Branches> best;
-  double least = INFINITY;
+  double best_ratio = -1;
+  const double bits = bits_of_labels(cases);
   for (const std::string_view option : options) {
     std::optional<Branches> branches = branch_on(cases, option);
     if (!branches || branches->size() < 2) continue;
-    double cost = 0;
-    for (const auto& [word, branch] : *branches) cost += cost_of(branch);
-    if (cost >= least) continue;
-    least = cost;
+    double gain = bits;
+    double price = 0;
+    for (const auto& [word, branch] : *branches) {
+      gain -= bits_of_labels(branch);
+      price += bits_of(branch.size(), cases.size());
+    }
+    if (gain / price <= best_ratio) continue;
+    best_ratio = gain / price;
     best = std::move(branches);
   }
   return best;
+}
+
+// With every word that the cases share, so that it fits as few future cases as it can.
+CaseName narrowest(const Cases& cases, const CaseName& pattern) {
+  CaseName name = *cases.front().name;
+  const auto has = [](const Words& words, const std::string& word) {
+    return std::ranges::find(words, word) != words.end();
+  };
+  std::erase_if(name.words, [&](const std::string& word) {
+    return word.ends_with('=') || !std::ranges::all_of(cases, [&](const auto& item) {
+             return has(item.name->words, word);
+           });
+  });
+  for (const std::string& word : pattern.words) {
+    if (has(name.words, word)) continue;
+    name.words.insert(std::ranges::find(name.words, "", option_of), word);
+  }
+  return name;
 }
 
 void cover(const Cases& cases, const CaseName& pattern, std::vector<Cover>& covers) {
@@ -68,7 +93,7 @@ void cover(const Cases& cases, const CaseName& pattern, std::vector<Cover>& cove
   const size_t labelled = cases.size() - std::ranges::count(cases, 0, &LabelledCase::label);
   if (labelled >= least_cases_per_pattern) {
     if (std::ranges::all_of(cases, [&](const LabelledCase& item) { return item.label == label; })) {
-      return covers.push_back({pattern, true, label});
+      return covers.push_back({narrowest(cases, pattern), true, label});
     }
     if (const std::optional<Branches> branches = best_branches(cases)) {
       for (const auto& [word, branch] : *branches) {

@@ -7,7 +7,7 @@
 namespace ulpgate {
 
 // Fewer cases than this are listed one by one.
-constexpr size_t least_cases_per_pattern = 8;
+constexpr size_t least_cases_per_pattern = 4;
 
 struct LabelledCase {
   const CaseName* name;

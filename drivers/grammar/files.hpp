@@ -24,6 +24,7 @@ class BatchTexts {
  public:
   // Throws InputError, also where all the files together pass max_batch_bytes.
   const std::string& get(const std::string& path);
+  const std::map<std::string, std::string>& by_path() const { return texts_; }
 
  private:
   std::map<std::string, std::string> texts_;

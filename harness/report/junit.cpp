@@ -5,11 +5,12 @@
 #include <cstdio>
 #include <system_error>
 
+#include "core/text.hpp"
 #include "harness/report/json_text.hpp"
 #include "harness/report/report_file.hpp"
 #include "harness/report/result_text.hpp"
 #include "harness/report/table.hpp"
-#include "harness/supervise/protocol.hpp"
+#include "harness/run_causes.hpp"
 
 namespace ulpgate {
 namespace {
@@ -107,7 +108,8 @@ class Junit final : public ReportFile {
     // Without this, a reader would show such a run as green.
     if (const std::string lack = summary.shortfall(); !lack.empty()) {
       ++errors_;
-      add_case("ulpgate.run", "the run as a whole", fault("error", "incomplete", lack, lack));
+      add_case("ulpgate.run", "the run as a whole",
+               fault("error", "incomplete", lack, join(summary.notes(), "\n")));
     }
     const std::string counts =
         fmt::format(R"(name="ulpgate" tests="{}" failures="{}" errors="{}" time="0")", tests_,

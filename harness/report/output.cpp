@@ -24,8 +24,7 @@ Output::Output(const std::string& path, int64_t kept_bytes)
     : name_("'" + path + "'"),
       fd_(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
   if (fd_ < 0) fail_to_write(name_);
-  struct stat file {};
-  if (fstat(fd_, &file) != 0 || !S_ISREG(file.st_mode)) return;
+  if (is_stream(path)) return;
   // A file system without locks fails in another way, and is written all the same.
   if (struct flock whole{.l_type = F_WRLCK};
       fcntl(fd_, F_SETLK, &whole) != 0 && (errno == EACCES || errno == EAGAIN)) {
@@ -57,6 +56,12 @@ void Output::flush() {
 void Output::close() {
   flush();
   if (::close(std::exchange(fd_, -1)) != 0) fail_to_write(name_);
+}
+
+bool is_stream(const std::string& path) {
+  struct stat file {};
+  return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         (stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode));
 }
 
 bool is_being_written(const std::string& path) {

@@ -30,6 +30,8 @@ class Output {
   std::string unwritten_;
 };
 
+// A device or a pipe, or one of this process's streams wherever it leads. It is never emptied.
+bool is_stream(const std::string& path);
 // Whether another process has the file open as an Output.
 bool is_being_written(const std::string& path);
 

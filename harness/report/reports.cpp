@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
+#include <fstream>
+#include <iomanip>
 #include <system_error>
 #include <utility>
 
@@ -46,8 +48,7 @@ void ReportOptions::check_paths(std::vector<std::string> inputs) const {
     return error ? fs::path(path) : found;
   };
   for (const std::string& path : paths()) {
-    std::error_code error;
-    if (fs::is_other(path, error)) continue;
+    if (is_stream(path)) continue;
     if (std::ranges::count(inputs, resolved(path), resolved) > 0) {
       throw InputError("a report would overwrite '{}', which this command also uses", path);
     }
@@ -134,15 +135,33 @@ ExitStatus Reports::finish_after(const std::function<void()>& produce) {
   } catch (const Interrupt&) {
     finish();
     throw;
-  } catch (const std::exception&) {
-    abandon();
+  } catch (const std::exception& error) {
+    abandon(error.what());
     throw;
   }
   return finish();
 }
 
-void Reports::abandon() {
-  summary_.add_error();
+void Reports::void_on_error(ReportOptions options, bool keeps_json,
+                            const std::function<void()>& prepare) {
+  try {
+    prepare();
+  } catch (const InputError& error) {
+    // Which files the run would have read is not known yet, so only results are emptied.
+    std::string start;
+    if (!is_stream(options.json_path)) std::ifstream(options.json_path) >> std::setw(10) >> start;
+    if (keeps_json || start != R"({"status":)") options.json_path.clear();
+    try {
+      Reports(options).abandon(error.what());
+    } catch (const std::system_error&) {
+      throw error;
+    }
+    throw;
+  }
+}
+
+void Reports::abandon(const std::string& error) {
+  summary_.add_error(error);
   try {
     finish_files();
   } catch (const std::system_error&) {

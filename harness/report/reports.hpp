@@ -53,9 +53,12 @@ class Reports {
   // Ends every report. With fewer results than were expected, each says that the run is unfinished.
   ExitStatus finish();
   // The same after an error, which the console leaves to its message.
-  void abandon();
+  void abandon(const std::string& error);
   // Calls `produce`, then finish(). The reports are also ended if it throws.
   ExitStatus finish_after(const std::function<void()>& produce);
+  // Calls `prepare`. If it throws InputError, the reports say so, and no earlier run's stay behind.
+  static void void_on_error(ReportOptions options, bool keeps_json,
+                            const std::function<void()>& prepare);
 
  private:
   void tally(const Result& result, bool is_shown);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <variant>
 
@@ -34,6 +35,15 @@ bool assign(T& target, Scalar& value) {
   T* given = std::get_if<T>(&value);
   if (given != nullptr) target = std::move(*given);
   return given != nullptr;
+}
+
+// Some programs write every number as a real.
+bool assign(int64_t& target, Scalar& value) {
+  const auto* real = std::get_if<double>(&value);
+  if (real != nullptr && std::abs(*real) <= 0x1p53 && std::trunc(*real) == *real) {
+    value = static_cast<int64_t>(*real);
+  }
+  return assign<int64_t>(target, value);
 }
 
 bool assign(double& target, Scalar& value) {

@@ -9,8 +9,9 @@ namespace ulpgate {
 namespace {
 
 // A machine that lost power may leave zeros in place of the last bytes.
-bool starts_like_a_result(std::string_view line) {
+bool is_part_of_a_result(std::string_view line) {
   constexpr std::string_view start = R"({"status":")";
+  if (line.find(R"("format":1})") != std::string_view::npos) return false;
   line = line.substr(0, line.find('\0'));
   return line.starts_with(start) || start.starts_with(line);
 }
@@ -25,7 +26,7 @@ std::optional<Result> ResultsFile::next() {
   try {
     result = result_from_json(lines_.line());
   } catch (const InputError& error) {
-    is_torn_ = !lines_.is_whole() && starts_like_a_result(lines_.line());
+    is_torn_ = !lines_.is_whole() && is_part_of_a_result(lines_.line());
     if (is_torn_) return std::nullopt;
     throw InputError("{}: {}", lines_.place(), error.what());
   }

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 #include "harness/report/table.hpp"
-#include "harness/supervise/protocol.hpp"
+#include "harness/run_causes.hpp"
 
 namespace ulpgate {
 namespace {

@@ -36,7 +36,10 @@ class Summary {
   void add_note(std::string note) {
     if (!note.empty()) notes_.push_back(std::move(note));
   }
-  void add_error() { has_error_ = true; }
+  void add_error(std::string message) {
+    has_error_ = true;
+    add_note(std::move(message));
+  }
   void allow_no_results() { needs_results_ = false; }
 
   size_t total() const;

@@ -15,6 +15,8 @@ std::string format_table(const Table& rows, size_t text_columns, std::string_vie
 // With a blank for each control character, so that a backend's words can neither break a line nor
 // steer the terminal.
 std::string one_line(std::string_view text);
+// Without the blanks and tabs at its ends.
+std::string_view trimmed(std::string_view text);
 
 // Three significant digits, or a whole number up to a million.
 std::string brief(double value);

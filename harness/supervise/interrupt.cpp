@@ -6,7 +6,7 @@
 namespace ulpgate {
 namespace {
 
-constexpr std::array interrupting_signals{SIGINT, SIGTERM, SIGHUP};
+constexpr std::array interrupting_signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 volatile std::sig_atomic_t noted_signal = 0;
 

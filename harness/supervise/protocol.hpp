@@ -11,6 +11,7 @@
 #include "harness/files/tensor_format.hpp"
 #include "harness/result.hpp"
 #include "harness/run/plugin.hpp"
+#include "harness/run_causes.hpp"
 #include "harness/supervise/channel.hpp"
 
 // What the supervisor and a worker share. A worker first says how opening its backend went, then
@@ -19,13 +20,6 @@
 namespace ulpgate {
 
 using Clock = std::chrono::steady_clock;
-
-// Causes that come from running a case, rather than from judging it.
-constexpr const char* crash_cause = "crash";
-constexpr const char* timeout_cause = "timeout";
-constexpr const char* out_of_bounds_cause = "out-of-bounds";
-constexpr const char* bad_input_cause = "bad-input";
-constexpr const char* own_error_cause = "ulpgate-error";
 
 // The worker rebuilds each case from the words of its repro, so every repro is known to replay.
 struct Job {

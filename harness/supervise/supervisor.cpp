@@ -92,6 +92,7 @@ void Supervisor::wait() {
     if (unanswered(lane) > 0) requests.push_back(lane.front().poll_request());
   }
   poll(requests.data(), requests.size(), tick_milliseconds);
+  Interrupt::throw_if_noted();
   for (Lane& lane : lanes_) {
     if (unanswered(lane) == 0) continue;
     lane.front().collect([this](size_t ticket, Result result) {

@@ -11,6 +11,7 @@ namespace {
 
 // A time-out meant for one kernel is too short for loading a framework.
 constexpr std::chrono::duration<double> least_time_to_open{300};
+constexpr int milliseconds_for_a_signal = 500;
 // Hundreds of times what ulpgate's own work on an element takes.
 constexpr std::chrono::duration<double> time_per_cost{5e-6};
 
@@ -56,6 +57,12 @@ void Worker::collect(const Finished& finished) {
   if (!has_died && !is_overdue()) return;
 
   const std::string ending = process_->stop();
+  // A scheduler ends a job by signalling all its processes, and that is no fault of the case.
+  if (ending.starts_with("SIGTERM") || ending.starts_with("SIGINT") ||
+      ending.starts_with("SIGHUP")) {
+    poll(nullptr, 0, milliseconds_for_a_signal);
+  }
+  Interrupt::throw_if_noted();
   // If an answer came at the last moment, the next job is not to blame for the time-out.
   const bool has_moved_on = take_answers(finished) > 0 && !has_died;
   if (!is_open_) {

@@ -98,7 +98,7 @@ TEST_F(Known, AcceptWritesAFileThatPassesOnceItHasItsReasons) {
   EXPECT_EQ(accept("--reason='bug #7' results").status, 0);
   EXPECT_THAT(file(), EndsWith("\n\n" + second_crashes +
                                "\nreason: the case is for a GPU, and the backend runs on the CPU\n"
-                               "  skipped  --reorder --engine=gpu ...\n"));
+                               "  skipped  --reorder --engine=gpu --fill=uniform ...\n"));
   EXPECT_EQ(gate(file(), run).status, 0);
 }
 
@@ -131,7 +131,7 @@ TEST_F(Known, APatternThatAPassContradictsIsRedAndIsNarrowed) {
   EXPECT_THAT(gate("reason: later\nskipped --reorder ...\n", run).out, EndsWith("unexpected:3\n"));
   save("results", run);
   accept("results");
-  EXPECT_EQ(file(), "reason: later\n  skipped  --reorder --engine=gpu ...\n");
+  EXPECT_EQ(file(), "reason: later\n  skipped  --reorder --engine=gpu --fill=uniform ...\n");
   EXPECT_THAT(gate("reason: later\nskipped --reorder --engine= ...\n", run).out,
               EndsWith("unexpected:15\n"));
 }
@@ -142,6 +142,16 @@ TEST_F(Known, SavedResultsAreHeldAgainstAnotherFile) {
   const Outcome outcome = gate("", "report results");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.json, Not(HasSubstr("bug #7")));
+}
+
+TEST_F(Known, OneShardOnlyAddsExceptionsToAPattern) {
+  folder_.write("known", "reason: later\r\nskipped --reorder ...\r\n");
+  save("results", unruly() + "--shard=1/2 --reorder --fill=uniform 999x999 1x1");
+  EXPECT_EQ(accept("results").status, 0);
+  EXPECT_EQ(
+      file(),
+      "reason: later\r\nskipped --reorder ...\r\n  passed  --reorder --fill=uniform 999x999\r\n");
+  EXPECT_EQ(gate(file(), unruly() + "--shard=1/2 " + skipped_cases).status, 0);
 }
 
 }  // namespace

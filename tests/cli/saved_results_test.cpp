@@ -100,6 +100,8 @@ TEST_F(Saved, ReadsAFileAsEditorsSaveItAndNamesABadLine) {
   const std::string line = to_json(passed("1"));
   folder_.write("saved", "\xEF\xBB\xBF" + line + "\r\n\r\n{\"later\":[{}]," + line.substr(1));
   EXPECT_THAT(ulpgate("report saved").out, HasSubstr("tests:2 passed:2 "));
+  folder_.write("joined", line + "\r" + line);
+  EXPECT_THAT(ulpgate("report joined").err, HasSubstr("joined:1: not a result"));
   folder_.write("bad", line + "\n{\"status\":7}\n");
   EXPECT_THAT(ulpgate("report bad").err, HasSubstr("bad:2: not a result: \"status\" has a value"));
 }
@@ -154,6 +156,37 @@ TEST_F(Saved, AReportThatCannotBeWrittenIsAnErrorAndSparesTheOthers) {
     EXPECT_THAT(outcome.err, HasSubstr("No space left"));
     EXPECT_EQ(outcome.results.size(), 1);
   }
+}
+
+TEST_F(Saved, AnErrorLeavesNoReportOfAnEarlierRun) {
+  const std::string run = unruly() + "--json=json --markdown=md --reorder --fill=uniform ";
+  EXPECT_EQ(ulpgate(run + "2x2").status, 0);
+  EXPECT_EQ(ulpgate(run + "--batch=gone").status, 2);
+  EXPECT_THAT(file("md"), HasSubstr("found no file 'gone'"));
+  EXPECT_EQ(file("json"), "");
+  EXPECT_EQ(ulpgate("report json " + first_release + " --markdown=md").status, 1);
+  EXPECT_THAT(file("md"), HasSubstr("Unfinished"));
+}
+
+TEST_F(Saved, RefusesWhatWouldLoseAFileOrPassWithoutRunning) {
+  const std::string batch = "--reorder --mode=L 2x2";
+  folder_.write("lists", batch);
+  for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
+           {"--batch=lists --JSON=lists", "would overwrite 'lists'"},
+           {"--reorder 3x3 --batch=lists", "would keep the run's other cases from running"},
+           {"--batch=lists --junit=xml", "nothing to report"},
+           {"--reorder 3x3 --json --junit=xml", "--json needs a value"},
+           {"report --shrink lists", "report does not take --shrink"}}) {
+    const Outcome outcome = ulpgate(arguments);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr(message));
+    EXPECT_EQ(file("lists"), batch);
+  }
+}
+
+TEST_F(Saved, AClosedPipeStillEndsTheReports) {
+  ulpgate(unruly() + "--junit=xml --reorder --fill=uniform --sweep=N=1..2000 N | true");
+  EXPECT_THAT(file("xml"), EndsWith("</testsuites>\n"));
 }
 
 }  // namespace

@@ -79,6 +79,9 @@ TEST_F(Shards, AutoAsksTheSchedulerAndWritesItsOwnFile) {
            {"SLURM_PROCID=2 SLURM_NTASKS=3", "r.3-of-3.jsonl"},
            {"SLURM_PROCID=0 SLURM_NTASKS=9 OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=4",
             "r.2-of-4.jsonl"},
+           {"SLURM_PROCID=0 SLURM_NTASKS=9 SLURM_TASK_PID=5 SLURM_ARRAY_TASK_ID=1 "
+            "SLURM_ARRAY_TASK_COUNT=5",
+            "r.2-of-5.jsonl"},
            {"PMI_RANK=0 PMI_SIZE=2", "r.1-of-2.jsonl"},
            {"SLURM_PROCID=1 SLURM_NTASKS=2 SLURM_ARRAY_TASK_ID=14 SLURM_ARRAY_TASK_MIN=10 "
             "SLURM_ARRAY_TASK_MAX=16 SLURM_ARRAY_TASK_STEP=2 SLURM_ARRAY_TASK_COUNT=4",
@@ -140,6 +143,19 @@ TEST_F(Shards, TwoRunsCannotWriteOneFile) {
                                         unruly() + "1x4; kill $!; wait",
                                     folder_.path());
   EXPECT_THAT(outcome.err, HasSubstr("another run is writing 'out'"));
+}
+
+TEST_F(Shards, ResumeRefusesResultsOfAKernelThatHasChanged) {
+  const std::string run = "--backend=./mine.so --reorder --fill=uniform 2x2 --json=out --resume";
+  EXPECT_EQ(ulpgate(run, "cp " UNRULY_PLUGIN " mine.so;").status, 0);
+  EXPECT_THAT(ulpgate(run, "touch -d tomorrow mine.so;").err, HasSubstr("'./mine.so' has changed"));
+}
+
+TEST_F(Shards, ALoneShardIsNoWholeRunToDiff) {
+  ulpgate(cases + "--json=whole");
+  ulpgate(cases + "--json=half --shard=1/2");
+  EXPECT_EQ(ulpgate("diff whole half").status, 1);
+  EXPECT_EQ(ulpgate("diff half half").status, 0);
 }
 
 }  // namespace

@@ -180,5 +180,15 @@ TEST(Supervisor, ABackendThatDoesNotOpenStopsTheRunBeforeAnyCase) {
   }
 }
 
+TEST(Supervisor, ASignalToTheWholeJobFailsNoCase) {
+  const TempDir folder;
+  const Outcome outcome =
+      run_shell(ulpgate_path() + " " + unruly("at=3:does=hang:pids=pids") + five_cases +
+                    " & until [ -e pids ]; do sleep 0.01; done; kill $(cat pids) $!; wait $!",
+                folder.path());
+  EXPECT_EQ(outcome.status, 128 + SIGTERM);
+  EXPECT_THAT(outcome.out, HasSubstr(" failed:0 "));
+}
+
 }  // namespace
 }  // namespace ulpgate::test

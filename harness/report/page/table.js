@@ -2,11 +2,15 @@
 
 const PAGE_ROWS = 100;
 
+// The heading already names a run's only backend.
+const caseCell = (result, table) =>
+  argumentLine(table.hasOneBackend ? result.repro.replace(` --backend=${result.backend} `, " ") : result.repro);
+
 const COLUMNS = [
   { title: "#", key: (result) => result.index, cell: (result) => result.number, isNumber: true },
   { title: "status", key: (result) => KINDS.indexOf(result.kind), cell: badge },
   { title: "cause", key: (result) => result.code || undefined, cell: (result) => result.code },
-  { title: "case", key: (result) => result.repro, cell: (result) => argumentLine(result.repro) },
+  { title: "case", key: (result) => result.repro, cell: caseCell },
   ...[["error/limit", "ratio", brief, -1], ["ulp", "ulp", brief, -1], ["exact", "exact", percent, 1]]
     .map(([title, name, format, worstFirst]) => ({
       title, worstFirst, isNumber: true, cell: (result) => format(result[name]),
@@ -17,6 +21,7 @@ const COLUMNS = [
 class ResultTable {
   constructor(results) {
     this.results = results;
+    this.hasOneBackend = results.every((result) => result.backend === results[0].backend);
     this.kind = "";
     this.code = "";
     this.column = COLUMNS[1];
@@ -118,7 +123,7 @@ class ResultTable {
         class: first + i === this.selected ? "selected" : "",
         // Drawing again would undo a selection of text.
         onclick: () => first + i !== this.selected && this.select(first + i),
-      }, COLUMNS.map((column) => html("td", { class: kind(column) }, column.cell(result))))));
+      }, COLUMNS.map((column) => html("td", { class: kind(column) }, column.cell(result, this))))));
     const turn = (text, to) => html("button", {
       ...(to < 0 || to >= pages || to === page ? { disabled: "" } : {}),
       onclick: () => {

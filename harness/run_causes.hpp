@@ -1,0 +1,12 @@
+#pragma once
+
+namespace ulpgate {
+
+// Causes that come from running a case, rather than from judging it.
+constexpr const char* crash_cause = "crash";
+constexpr const char* timeout_cause = "timeout";
+constexpr const char* out_of_bounds_cause = "out-of-bounds";
+constexpr const char* bad_input_cause = "bad-input";
+constexpr const char* own_error_cause = "ulpgate-error";
+
+}  // namespace ulpgate
