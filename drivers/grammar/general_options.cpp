@@ -70,9 +70,30 @@ void add_sweep(GeneralValues& values, const std::string& text, Includers /*unuse
   add_variables(values.sweep, text);
 }
 
+// regcomp copies what + and {N} repeat, so repeats of repeats take exponential memory.
+void check_repeats(const std::string& pattern) {
+  constexpr double max_copies = 1000;
+  double copies = 1;
+  for (size_t i = 1; i < pattern.size(); ++i) {
+    const bool is_nested = std::string_view(")+*?}").find(pattern[i - 1]) != std::string_view::npos;
+    if (pattern[i] == '+' && is_nested) copies *= 2;
+    if (pattern[i] != '{') continue;
+    double most = 0;
+    double count = 0;
+    for (; i + 1 < pattern.size() && pattern[i + 1] != '}'; ++i) {
+      const char digit = pattern[i + 1];
+      count = digit >= '0' && digit <= '9' ? 10 * count + (digit - '0') : 0;
+      most = std::max(most, count);
+    }
+    copies *= std::max(most, 1.0) + (pattern[i] == ',' ? 1 : 0);
+  }
+  if (copies > max_copies) throw InputError("its repeats multiply to more than {}", max_copies);
+}
+
 void set_match(GeneralValues& values, const std::string& text, Includers /*unused*/) {
   values.matches = nullptr;
   if (text.empty()) return;
+  check_repeats(text);
   auto compiled = std::make_unique<regex_t>();
   if (const int error = regcomp(compiled.get(), text.c_str(), REG_EXTENDED | REG_NOSUB)) {
     std::array<char, 128> message{};

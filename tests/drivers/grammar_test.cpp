@@ -122,6 +122,8 @@ TEST(Grammar, ErrorsSayWhatWasExpected) {
               HasSubstr("--tag: unknown option; --reorder has --dt, --sdt"));
   EXPECT_THAT(refusal("--reorder --dt=f33 2x3"), StartsWith("--dt: unknown data type 'f33'"));
   EXPECT_THAT(refusal("--reorder --match=( 2x3"), HasSubstr("not a regular expression"));
+  for (const std::string pattern : {"a++++++++++++", "(a{40}){1,40}"})
+    EXPECT_THAT(refusal("--reorder --match=" + pattern + " 2x3"), HasSubstr("repeats multiply"));
   EXPECT_THAT(refusal("--reorder --contract=acc=wide 2x3"), HasSubstr("contract field 'acc'"));
   EXPECT_THAT(refusal("--reorder --load=wei=smoke 2x3"),
               HasSubstr("one of the inputs src, got 'wei'"));
