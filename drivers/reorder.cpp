@@ -28,12 +28,16 @@ std::vector<std::string> draw_reorder(Dice& dice) {
   const auto types = [&] { return dice.one_in(5) ? Dice::narrow_types : Dice::all_types; };
   const std::string scale = "common:0.25 common:3 per_dim_0 per_dim_1 per_dim_01";
   const std::string zero_point = "common:-1 common:2 common:100";
-  return {dice.option("sdt", types()), dice.option("ddt", types()),
+  return {dice.option("sdt", types()),
+          dice.option("ddt", types()),
           dice.layouts({"stag", "dtag"}, {dims, dims}),
           dice.one_in(4) ? dice.attribute("attr-scales", {{"src", scale}, {"dst", scale}}) : "",
-          dice.one_in(6) ? dice.attribute("attr-zero-points", {{"src", zero_point}, {"dst", zero_point}}) : "",
+          dice.one_in(6)
+              ? dice.attribute("attr-zero-points", {{"src", zero_point}, {"dst", zero_point}})
+              : "",
           dice.one_in(10) ? dice.option("runtime-dim-mask", "1 2 63") : "",
-          dice.one_in(8) ? dice.option("attr-post-ops", "sum sum:0.5") : "", to_string(dims)};
+          dice.one_in(8) ? dice.option("attr-post-ops", "sum sum:0.5") : "",
+          to_string(dims)};
 }
 
 }  // namespace
@@ -56,7 +60,8 @@ const Driver& reorder_driver() {
           {"runtime-dim-mask", "0", "The axes that the kernel learns only when it runs",
            [](std::string_view value) { parse_integer(value); }},
       }),
-      .examples = {"--sdt=f32 --ddt=bf16,f16 64x100", "--stag=abx --dtag=axb,aBx8b 2x19x5x7", "--ddt=s8,f8_e4m3 --attr-scales=dst:per_dim_1 8x19"},
+      .examples = {"--sdt=f32 --ddt=bf16,f16 64x100", "--stag=abx --dtag=axb,aBx8b 2x19x5x7",
+                   "--ddt=s8,f8_e4m3 --attr-scales=dst:per_dim_1 8x19"},
       .build = build_reorder,
       .draw = draw_reorder,
       .smaller = smaller_descriptors};

@@ -70,6 +70,8 @@ std::vector<size_t> narrow_failure(Program& program, const Terms& terms, const V
   narrower.trim(false);
   narrower.trim(true);
   narrower.drop_singly();
+  // Dropping a node can free one that was tried before it.
+  narrower.drop_singly();
   return narrower.failing;
 }
 

@@ -83,52 +83,71 @@ const std::vector<std::string> matmuls{
 TEST(CodedFills, KeepAMatmulsResultsInRangeAndItsWitnessExact) {
   for (const std::string& options : matmuls) {
     for (const char* shapes : {"9x32:32x11", "9x4096:4096x11"}) {
-      for_each_fill(fmt::format("--matmul {} {}", options, shapes), [&](const std::string& fill, const Census& census) {
-        if (fill == "witness") { EXPECT_NEAR(census.exact, 1, 1e-9); }
-        // Integers saturate on purpose under one-signed, and a long sum that rounds has a wide limit.
+      for_each_fill(fmt::format("--matmul {} {}", options, shapes), [&](const std::string& fill,
+                                                                        const Census& census) {
+        if (fill == "witness") {
+          EXPECT_NEAR(census.exact, 1, 1e-9);
+        }
+        // Integers saturate on purpose under one-signed, and a long sum that rounds has a wide
+        // limit.
         const bool is_short = shapes == std::string("9x32:32x11");
-        if (fill == "witness" || fill.starts_with("single") || (is_short && fill != "one-signed")) { EXPECT_GT(census.telling, 0.25); }
+        if (fill == "witness" || fill.starts_with("single") || (is_short && fill != "one-signed")) {
+          EXPECT_GT(census.telling, 0.25);
+        }
       });
     }
   }
 }
 
 TEST(CodedFills, GiveEveryNarrowProblemAFillThatItsDstCanShow) {
-  for (const char* problem : {
-  "--reduce --sdt=s8 --ddt=s8 64x3000:64x1", "--reduce --sdt=u8 --ddt=u8 64x3000:64x1",
-  "--reduce --alg=mean --sdt=s8 --ddt=s8 64x300:64x1","--reduce --alg=max --sdt=u8 --ddt=u8 64x300:64x1",
-  "--reduce --alg=mul --sdt=s8 --ddt=s8 64x300:64x1","--reduce --alg=norm_lp_sum --p=2 --sdt=s8 --ddt=s8 64x300:64x1",
-  "--reduce --sdt=f8_e4m3 --ddt=f8_e4m3 64x300:64x1", "--reduce --sdt=f32 --ddt=s8 64x300:64x1",
-  "--reorder --sdt=f32 --ddt=s8 --attr-scales=dst:per_dim_1 16x64",
-  "--reorder --sdt=s8 --ddt=f8_e4m3 --attr-scales=src:common:4+dst:common:2 16x64",
-  "--reorder --sdt=s32 --ddt=s8 --attr-scales=src:per_dim_0 16x64","--reorder --sdt=f32 --ddt=f4_e2m1 16x64",
-  "--binary --alg=mul --sdt=s8:s8 --ddt=s8 16x64:16x64","--binary --sdt=u8:u8 --ddt=u8 --attr-scales=src:common:0.5+src1:common:0.25 16x64:1x64"}) {
+  for (const char* problem :
+       {"--reduce --sdt=s8 --ddt=s8 64x3000:64x1", "--reduce --sdt=u8 --ddt=u8 64x3000:64x1",
+        "--reduce --alg=mean --sdt=s8 --ddt=s8 64x300:64x1",
+        "--reduce --alg=max --sdt=u8 --ddt=u8 64x300:64x1",
+        "--reduce --alg=mul --sdt=s8 --ddt=s8 64x300:64x1",
+        "--reduce --alg=norm_lp_sum --p=2 --sdt=s8 --ddt=s8 64x300:64x1",
+        "--reduce --sdt=f8_e4m3 --ddt=f8_e4m3 64x300:64x1",
+        "--reduce --sdt=f32 --ddt=s8 64x300:64x1",
+        "--reorder --sdt=f32 --ddt=s8 --attr-scales=dst:per_dim_1 16x64",
+        "--reorder --sdt=s8 --ddt=f8_e4m3 --attr-scales=src:common:4+dst:common:2 16x64",
+        "--reorder --sdt=s32 --ddt=s8 --attr-scales=src:per_dim_0 16x64",
+        "--reorder --sdt=f32 --ddt=f4_e2m1 16x64",
+        "--binary --alg=mul --sdt=s8:s8 --ddt=s8 16x64:16x64",
+        "--binary --sdt=u8:u8 --ddt=u8 --attr-scales=src:common:0.5+src1:common:0.25 16x64:1x64"}) {
     double best = 0;
-    for_each_fill(problem, [&](const std::string& /*fill*/, const Census& census) { best = std::max(best, census.telling); });
+    for_each_fill(problem, [&](const std::string& /*fill*/, const Census& census) {
+      best = std::max(best, census.telling);
+    });
     EXPECT_GT(best, 0.8) << problem;
   }
 }
 
 TEST(CodedMatmul, HasTheValueOfItsDefinition) {
-  Case test = case_of("--matmul --dt=u8:s4:f32 --wtag=ba --bia-dt=f32 --attr-scales=src:per_ocic:f16:1x32+wei:per_ocic:bf16:16x1+dst:common:3 "
-  "--attr-zero-points=src:common:5+wei:per_ocic:s4:32x1+dst:common:-2 5x64:64x6");
+  Case test = case_of(
+      "--matmul --dt=u8:s4:f32 --wtag=ba --bia-dt=f32 "
+      "--attr-scales=src:per_ocic:f16:1x32+wei:per_ocic:bf16:16x1+dst:common:3 "
+      "--attr-zero-points=src:common:5+wei:per_ocic:s4:32x1+dst:common:-2 5x64:64x6");
   test.fill = {"in-range"};
   Values values = fill_inputs(test, {}, 0, {}).values;
-  const auto at = [&](const char* name, int64_t index) { return values[test.graph.find(name).value()]->view().get(index); };
+  const auto at = [&](const char* name, int64_t index) {
+    return values[test.graph.find(name).value()]->view().get(index);
+  };
   std::vector<double> wanted;
   for (int64_t i = 0; i < 30; ++i) {
     const auto [m, n] = std::div(i, int64_t{6});
     double sum = at("bias", n);
     for (int64_t k = 0; k < 64; ++k) {
       sum += (at("src", m * 64 + k) - 5) * at("src_scale", m * 2 + k / 32) *
-             (at("wei", k * 6 + n) - at("wei_zero_point", k / 32 * 6 + n)) * at("wei_scale", k / 16 * 6 + n);
+             (at("wei", k * 6 + n) - at("wei_zero_point", k / 32 * 6 + n)) *
+             at("wei_scale", k / 16 * 6 + n);
     }
     wanted.push_back(sum / 3 - 2);
   }
   std::vector<double> got(30);
   Keeper keeper({DType::f64, {5, 6}, {6, 1}, reinterpret_cast<std::byte*>(got.data())});
   evaluate_directly(test.graph, {}, "", values, [&](TensorId) { return &keeper; });
-  for (size_t i = 0; i < got.size(); ++i) EXPECT_NEAR(got[i], wanted[i], 1e-12 * std::abs(wanted[i]));
+  for (size_t i = 0; i < got.size(); ++i)
+    EXPECT_NEAR(got[i], wanted[i], 1e-12 * std::abs(wanted[i]));
   EXPECT_NE(wanted[0], wanted[1]);
 }
 
