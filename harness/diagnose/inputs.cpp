@@ -48,7 +48,12 @@ bool same_samples(const OutputEvidence& output, const std::vector<Sample>& sampl
 }  // namespace
 
 Explanation flushed_subnormals(const Suspect& suspect) {
-  if (is_flushed_result(suspect, suspect.evidence)) {
+  // A store that truncates also gives zero below the smallest subnormal.
+  const OutputEvidence& output = suspect.evidence.first_wrong();
+  const auto is_telling = [least = info(suspect.views[output.tensor].dtype).least](
+                              const Sample& s) { return std::abs(s.want) >= least; };
+  if (is_flushed_result(suspect, suspect.evidence) &&
+      std::ranges::any_of(output.wrong, is_telling)) {
     return Cause{"subnormals-flushed", "subnormal results are stored as zero: " +
                                            example_of(suspect.evidence.wrong().front())};
   }
