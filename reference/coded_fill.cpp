@@ -98,7 +98,8 @@ void CodedInput::set_zero_points(bool small) const {
     return static_cast<int>(std::clamp(value, own.lowest, own.max));
   };
   const int high = held(small ? 1 : max - quarter);
-  const int low = std::min(held(small ? std::max(lowest, -1.0) : lowest + quarter), held(high / 2));
+  const int low = std::min(held(small ? std::max(lowest, -1.0) : lowest + quarter),
+                           held(std::trunc(high * 0.5)));
   plan_.recipes[*zero_point_] = {Pattern::integers(low, high)};
 }
 

@@ -50,7 +50,7 @@ struct Gemm {
 
   // Calls `multiply(a, b, c)` with the first element of each matrix.
   template <class Multiply>
-  void for_each_batch(std::span<const Memory> memory, Multiply multiply) const {
+  void for_each_batch(std::span<const Memory> memory, const Multiply& multiply) const {
     for (int64_t index = 0; index < element_count(batch); ++index) {
       const Dims at = coordinates_of(index, batch);
       const auto start = [&](const Matrix& matrix) -> void* {

@@ -54,6 +54,9 @@ class OneDnn : public backend::Backend {
       throw InputError("setting 'threads' needs a oneDNN that was built with OpenMP");
     }
     cap_isa(settings);
+    // The cache takes layouts that differ along an extent of 1 for the same, so an earlier case
+    // could pick this one's kernel, and its repro would run another.
+    dnnl::set_primitive_cache_capacity(0);
   }
 
   Settings describe() const override {

@@ -18,7 +18,7 @@ Dims dims_from(const Json& value) {
 }
 
 // Names go into one-line reports, and to backends as C strings.
-const std::string& checked_name(const std::string& name) {
+std::string checked_name(const std::string& name) {
   if (name.empty() || std::ranges::any_of(name, [](unsigned char c) { return c < ' '; })) {
     throw InputError("expected a name of printable characters, got {}", json_string(name));
   }

@@ -118,7 +118,7 @@ class Junit final : public ReportFile {
         fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n"
                     "  <testsuite {0} skipped=\"{1}\">\n",
                     counts, skipped_));
-    std::rewind(cases_.get());
+    check_spool(std::fseek(cases_.get(), 0, SEEK_SET) == 0);
     std::array<char, block_bytes> block;
     while (const size_t size = std::fread(block.data(), 1, block.size(), cases_.get())) {
       write({block.data(), size});
