@@ -35,7 +35,7 @@ inline constexpr Specimen quantized_zoo[] = {
      "The H100's accumulator, under a contract that says f32", "narrow-accumulator"},
     {"never-promoted", "acc=14:order=tensor-core", Kind::narrow, "deep-matmul",
      "--dt=f8_e4m3:f8_e4m3:f32 --contract=acc=14:promote=128",
-     "The short accumulator holds the whole sum", "not-promoted"},
+     "The short accumulator holds the whole sum", "unpromoted"},
 
     {"quantize-truncates", "store=truncate", Kind::store, "quantize", "--ddt=s8,u8",
      "Quantizing rounds towards zero", "store-truncates"},

@@ -118,7 +118,7 @@ Explanation missing_promotion(const Suspect& suspect) {
   const auto measured = adder.accumulator_below(23);
   if (!measured || adder.is_promoted_before(stated, measured->bits)) return std::nullopt;
   return Cause{
-      "not-promoted",
+      "unpromoted",
       fmt::format("the accumulator of about {} bits is not added into f32 after {} terms, "
                   "as the contract says: in a further run, a small term {} was lost beside "
                   "a large term 0",
