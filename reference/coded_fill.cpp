@@ -23,7 +23,7 @@ Window::Window(const FillPlan& plan) {
   const double factor = scale && !adapts ? plan.recipes[*scale].pattern.rms() : 1;
   step = info(dtype).min_normal * factor;
   max = info(dtype).max * factor;
-  is_narrow = info(dtype).max < 0x1p16;
+  is_small = info(dtype).max < 0x1p16;
 }
 
 Pattern scale_pattern(DType dtype, double size, bool exact) {

@@ -17,7 +17,7 @@ inline bool is_wide_float(DType dtype) { return info(dtype).is_float && info(dty
 struct Window {
   double step;  // The smallest result that keeps all the precision of the type
   double max;
-  bool is_narrow;
+  bool is_small;  // Whether ordinary results would saturate
 
   explicit Window(const FillPlan& plan);
 };

@@ -93,16 +93,6 @@ void complete_attrs(const Graph& graph, Node& node, const Op& op) {
   }
 }
 
-void require_floats(const Graph& graph, const Node& node) {
-  for (const auto* ports : {&node.inputs, &node.outputs}) {
-    for (const Port& port : *ports) {
-      if (!info(graph.tensors[port.tensor].dtype).is_float) {
-        throw Unsupported("ulpgate has no integer {}", node.op);
-      }
-    }
-  }
-}
-
 }  // namespace
 
 TensorId GraphBuilder::add_tensor(const std::string& name, DType dtype, const Dims& dims,
@@ -138,7 +128,6 @@ const Node& GraphBuilder::add_node(NodeRequest request) {
                                      output.tag, TensorKind::inner);
       node.outputs.push_back({output.role, id});
     }
-    if (op.signature().floats_only) require_floats(graph_, node);
   } catch (const InputError& error) {
     if (node.name == node.op) throw InputError("{}: {}", node.op, error.what());
     throw InputError("node '{}' ({}): {}", node.name, node.op, error.what());

@@ -33,7 +33,6 @@ struct Signature {
   std::vector<std::string_view> outputs;
   std::vector<AttrSpec> attrs;
   std::vector<OwnFill> fills;
-  bool floats_only = false;
   std::vector<std::string_view> functions;  // Those whose accuracy a contract may state
 };
 

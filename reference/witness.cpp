@@ -26,8 +26,7 @@ Recipe single_term_recipe(const Dims& axes, int64_t terms, int bits, int low, in
   const auto place_terms = [=](const View& view, Random random) {
     patch_groups(view, axes, [&](const View& members, int64_t group, int64_t first) {
       const Random stream = random.fork(group);
-      const int64_t turn = stream.below(8, 0);
-      const int64_t place = turn < 2 ? turn * (terms - 1) : stream.below(terms, 1);
+      const int64_t place = lone_place(terms, 8, stream);
       // Some values are shorter, so that ties occur in a narrower dst.
       const int length = group % 4 == 3 ? 1 + static_cast<int>(stream.below(bits, 2)) : bits;
       const uint32_t mantissa = (stream.bits(3) | 1U << 31) >> (32 - length) | 1;
@@ -39,10 +38,22 @@ Recipe single_term_recipe(const Dims& axes, int64_t terms, int bits, int low, in
   return {Pattern::constant(0), place_terms};
 }
 
+int64_t lone_place(int64_t count, int64_t turns, Random stream) {
+  const int64_t turn = stream.below(turns, 0);
+  return turn < 2 ? turn * (count - 1) : stream.below(count, 1);
+}
+
 std::pair<int64_t, int64_t> pair_places(int64_t count, int64_t choice, Random random) {
   if (random.below(4, 3 * choice) == 0) return {0, count - 1};
   const int64_t first = random.below(count, 3 * choice + 1);
   return {first, (first + 1 + random.below(count - 1, 3 * choice + 2)) % count};
+}
+
+void set_pair(const View& members, int64_t group, int64_t first, int64_t count, double size,
+              Random random) {
+  const auto [plus, minus] = pair_places(count, group, random);
+  members.set(first + plus, size);
+  members.set(first + minus, -size);
 }
 
 std::vector<std::pair<int64_t, int64_t>> witness_places(int64_t count, Random random) {

@@ -51,4 +51,4 @@ if(TARGET backend_cublas)
 endif()
 
 find_library(MPFR_LIBRARY mpfr REQUIRED)
-ulpgate_tests(numerics ulpgate_test_support ${MPFR_LIBRARY})
+ulpgate_tests(numerics ulpgate_drivers ulpgate_test_support ${MPFR_LIBRARY})

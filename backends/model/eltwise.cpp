@@ -2,11 +2,12 @@
 
 #include <array>
 #include <cmath>
+#include <map>
 #include <numbers>
 
+#include "backends/model/extremes.hpp"
 #include "backends/model/faults.hpp"
 #include "backends/model/kernels.hpp"
-#include "backends/model/statistics.hpp"
 #include "core/error.hpp"
 
 namespace ulpgate::model {
@@ -33,7 +34,6 @@ Function<R> function_named(const std::string& alg) {
       {"square", [](R x, R, R) { return x * x; }},
       {"tanh", [](R x, R, R) { return std::tanh(x); }},
       {"logistic", [](R x, R, R) { return logistic(x); }},
-      {"sigmoid", [](R x, R, R) { return logistic(x); }},
       {"gelu_erf",
        [](R x, R, R) { return gated(x, std::erfc(-x / std::numbers::sqrt2_v<R>) / 2); }},
       {"gelu_tanh", [](R x, R, R) { return gelu_tanh(x); }},

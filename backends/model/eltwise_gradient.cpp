@@ -99,9 +99,7 @@ Slope faulty_slope(const Call& call, const std::string& alg) {
   if (call.has("logistic-gradient-overflows") && alg == "logistic")
     return [](F x, F, F) { return std::exp(-x) / ((1 + std::exp(-x)) * (1 + std::exp(-x))); };
   if (call.has("tanh-gradient-from-bf16") && alg == "tanh") {
-    return [](F x, F, F) {
-      return tanh_slope(static_cast<float>(Format::of(DType::bf16).round(std::tanh(x))));
-    };
+    return [](F x, F, F) { return tanh_slope(to_bf16(std::tanh(x))); };
   }
   return nullptr;
 }

@@ -34,6 +34,10 @@ struct Format {
   bool operator==(const Format&) const = default;
 };
 
+inline float to_bf16(double value) {
+  return static_cast<float>(Format::of(DType::bf16).round(value));
+}
+
 double round_to_integer(double value, Rounding rounding);
 
 }  // namespace ulpgate::model

@@ -1,7 +1,10 @@
+#include "backends/model/norm.hpp"
+
 #include <cmath>
 #include <utility>
 #include <vector>
 
+#include "backends/model/extremes.hpp"
 #include "backends/model/kernels.hpp"
 #include "backends/model/statistics.hpp"
 
@@ -72,7 +75,7 @@ class Norm {
       call_.store_one(*variance, row, result.variance + extra);
     }
     if (call_.has("mean-kept-in-bf16")) {
-      result.mean = static_cast<float>(Format::of(DType::bf16).round(result.mean));
+      result.mean = to_bf16(result.mean);
     }
     return result;
   }
@@ -97,8 +100,7 @@ class Norm {
     };
     if (call_.has("normalised-kept-in-bf16")) {
       return apply([&](float x, float scale, float shift) {
-        return static_cast<float>(Format::of(DType::bf16).round((x - mean) * inverse)) * scale +
-               shift;
+        return to_bf16((x - mean) * inverse) * scale + shift;
       });
     }
     switch (call_.arithmetic.norm) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "backends/model/kernels.hpp"
+#include "backends/model/norm.hpp"
 #include "backends/model/statistics.hpp"
 
 namespace ulpgate::model {
@@ -85,7 +86,7 @@ class NormGradient {
   float normalised(float x, size_t group) const {
     const float xhat = call_.divide(x - means_[group], deviations_[group]);
     if (!call_.has("gradient-keeps-xhat-in-bf16")) return xhat;
-    return static_cast<float>(Format::of(DType::bf16).round(xhat));
+    return to_bf16(xhat);
   }
 
   // Of weight(i) * xhat, where element i belongs to group_of(i).

@@ -80,7 +80,7 @@ void change_values(Storage& tensor) {
 
 double to_zero(double /*value*/) { return 0; }
 double negated(double value) { return -value; }
-double to_bf16(double value) { return Format::of(DType::bf16).round(value); }
+double cut_to_bf16(double value) { return to_bf16(value); }
 
 // The kernel gets the addresses or the values of one tensor wrong. Roles such as wei_scale exist
 // only in a fused matmul.
@@ -108,8 +108,8 @@ constexpr Misaddressing misaddressings[] = {
     {"zero-point-lost", "src_zero_point", change_values<to_zero>},
     {"zero-point-sign", "zero_point", change_values<negated>},
     {"zero-point-sign", "src_zero_point", change_values<negated>},
-    {"scale-in-bf16", "scale", change_values<to_bf16>},
-    {"scale-in-bf16", "wei_scale", change_values<to_bf16>},
+    {"scale-in-bf16", "scale", change_values<cut_to_bf16>},
+    {"scale-in-bf16", "wei_scale", change_values<cut_to_bf16>},
     {"scale-of-first-channel", "wei_scale", stay_on_first_channel},
     {"scale-of-previous-channel", "wei_scale", lag_by_one<1>},
     {"scale-of-previous-group", "wei_scale", lag_by_one<2>},

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <vector>
 
+#include "backends/model/extremes.hpp"
 #include "backends/model/kernels.hpp"
 #include "backends/model/statistics.hpp"
 #include "core/error.hpp"

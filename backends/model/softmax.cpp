@@ -2,6 +2,7 @@
 #include <cmath>
 #include <vector>
 
+#include "backends/model/extremes.hpp"
 #include "backends/model/kernels.hpp"
 #include "backends/model/statistics.hpp"
 
@@ -35,7 +36,7 @@ Normaliser online(const Call& call, Row row) {
 void exponentiate(const Call& call, Row row, float max, std::span<float> powers) {
   for (size_t i = 0; i < row.size(); ++i) powers[i] = std::exp(row[i] - max);
   if (call.has("softmax-powers-in-bf16")) {
-    for (float& power : powers) power = static_cast<float>(Format::of(DType::bf16).round(power));
+    for (float& power : powers) power = to_bf16(power);
   }
 }
 

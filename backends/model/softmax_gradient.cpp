@@ -14,7 +14,7 @@ void differentiate(const Call& call, bool is_log, Row y, std::span<float> dy, co
   for (size_t i = 0; !is_log && i < y.size(); ++i) terms[i] *= y[i];
   auto total = static_cast<float>(sum_row<float>(call, terms, place, std::identity()));
   if (call.has("softmax-gradient-sum-in-bf16")) {
-    total = static_cast<float>(Format::of(DType::bf16).round(total));
+    total = to_bf16(total);
   }
   for (size_t i = 0; i < y.size(); ++i) {
     const float sum = call.has("softmax-gradient-diagonal") ? terms[i] : total;

@@ -1,5 +1,9 @@
 #include "backends/model/statistics.hpp"
 
+#include <cmath>
+
+#include "backends/model/extremes.hpp"
+
 namespace ulpgate::model {
 namespace {
 

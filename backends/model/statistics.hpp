@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <span>
 
 #include "backends/model/sum.hpp"
@@ -8,30 +7,6 @@
 namespace ulpgate::model {
 
 using Row = std::span<const float>;
-
-// Unlike std::max and std::min, these keep a NaN on either side.
-template <class Real>
-Real larger(Real a, Real b) {
-  return a > b || std::isnan(a) ? a : b;
-}
-
-template <class Real>
-Real smaller(Real a, Real b) {
-  return a < b || std::isnan(a) ? a : b;
-}
-
-template <class Real>
-Real largest_of(const Call& call, std::span<const Real> row) {
-  Real largest = call.has("max-starts-at-zero") ? 0 : -INFINITY;
-  if (call.has("max-starts-at-lowest")) largest = static_cast<Real>(info(call.src().dtype).lowest);
-  const bool drops_nan = call.has("max-drops-nan");
-  for (const Real x : row) largest = drops_nan ? std::fmax(largest, x) : larger(largest, x);
-  return largest;
-}
-
-// Those along which a norm takes its statistics.
-Dims lnorm_axes(const Call& call);
-Dims bnorm_axes(const Call& call);
 
 float mean_of(const Call& call, Row row, const Place& place);
 float variance_of(const Call& call, Row row, const Place& place, float mean);

@@ -121,8 +121,8 @@ constexpr std::pair<Fault, void (*)(const Job&)> faulty_sums[] = {
 
 Summation summation_for(const Call& call, bool integers) {
   if (!integers) return call.arithmetic.summation;
-  const bool is_narrow = call.has("integers-added-in-f32");
-  return {.accumulator = Format::of(is_narrow ? DType::f32 : DType::f64), .is_of_integers = true};
+  const bool in_f32 = call.has("integers-added-in-f32");
+  return {.accumulator = Format::of(in_f32 ? DType::f32 : DType::f64), .is_of_integers = true};
 }
 
 void sum(const Call& call, const Summation& summation, const Terms& terms, const Place& place,

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "core/float_math.hpp"
 #include "reference/coding.hpp"
 #include "reference/ops/movement.hpp"
 #include "reference/ops/quantize/quantize.hpp"
@@ -40,22 +39,7 @@ class Reorder : public PointwiseOp {
   }
 
   double plan_fill(const FillPlan& plan) const override {
-    const DTypeInfo& dst = info(plan.graph.dst(plan.node).dtype);
-    if (plan.fill == "halfway" && plan.free("src") != nullptr) {
-      // The ties at both ends of the range, and their neighbours.
-      const Grid grid(plan.graph.dst(plan.node).dtype);
-      const double top = grid.max + grid.gap(grid.max) / 2;
-      const double bottom = grid.gap(0) / 2;
-      const double below = 1 - 0x1p-23;
-      plan.free("src")->patch =
-          planting({top, -top, top * below, -top * below, bottom, bottom / below, 3 * bottom});
-      Pattern halves = Pattern::halves();
-      if (dst.bits == 4) halves = {Pattern::Draw::integer, 1, 0.5, -10, 16};
-      const Pattern scattered =
-          Pattern::scattered(std::max(std::ilogb(dst.least) - 1, -8),
-                             std::min(std::ilogb(dst.max), 8), std::min(dst.precision + 1, 24));
-      plan.set("src", dst.is_float ? scattered : halves);
-    }
+    if (plan.fill == "halfway") plan_cast_ties(plan);
     return PointwiseOp::plan_fill(plan);
   }
 };

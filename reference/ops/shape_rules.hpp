@@ -12,4 +12,13 @@ inline void require_shape(const Graph& graph, const Port& port, const Dims& due)
   throw InputError("{} must have shape {}, got {}", port.role, to_string(due), to_string(dims));
 }
 
+// Throws Unsupported unless every input, but a mask, is a float.
+inline void require_differentiable(const Graph& graph, const Node& node) {
+  for (const Port& port : node.inputs) {
+    if (port.role != "mask" && !info(graph.tensors[port.tensor].dtype).is_float) {
+      throw Unsupported("an integer has no gradient");
+    }
+  }
+}
+
 }  // namespace ulpgate

@@ -3,7 +3,10 @@
 
 #include <bit>
 
+#include "drivers/grammar/cases.hpp"
+#include "drivers/grammar/words.hpp"
 #include "harness/case.hpp"
+#include "reference/coding.hpp"
 #include "reference/recipe.hpp"
 #include "tests/numerics/evaluated.hpp"
 #include "tests/support/temp_dir.hpp"
@@ -13,19 +16,42 @@
 namespace ulpgate::test {
 namespace {
 
-std::string digests(const Graph& graph) {
+std::string digests(const Graph& graph, std::string_view label) {
   std::string lines;
-  for (const FillHelp& fill : list_fills(graph.nodes.front().op)) {
+  for (const FillHelp& fill : list_fills(leading_node(graph).op)) {
     const Evaluated e(graph, fill.name);
     Random digest{0};
     for (const TensorId id : graph.of_kind(TensorKind::input)) {
       for (const double value : e[graph.tensors[id].name])
         digest = digest.fork(std::bit_cast<uint64_t>(value));
     }
-    lines += fmt::format("{} {} {:016x}\n", graph.nodes.front().op, fill.name, digest.key);
+    lines += fmt::format("{} {} {:016x}\n", label, fill.name, digest.key);
   }
   return lines;
 }
+
+// Narrow types, scales and zero points have fills of their own under the same names.
+constexpr std::pair<std::string_view, std::string_view> coded_problems[] = {
+    {"int8-matmul", "--matmul --dt=u8:s8:s32 --bia-dt=s32 9x70:70x11"},
+    {"requantizing-matmul",
+     "--matmul --dt=s8:s8:u8 --attr-scales=src:common:0.3+wei:per_oc+dst:common:2 "
+     "--attr-zero-points=src:common:3+dst:common:5 9x70:70x11"},
+    {"weights-only-matmul",
+     "--matmul --dt=f16:u4:f16 --attr-scales=wei:per_ocic:f16:32x1 "
+     "--attr-zero-points=wei:per_ocic:u8:32x1 9x96:96x12"},
+    {"mx-matmul",
+     "--matmul --dt=f8_e4m3:f4_e2m1:f8_e5m2 "
+     "--attr-scales=src:per_tensor:e8m0:1x32+wei:per_tensor:e8m0:32x1 9x96:96x12"},
+    {"fp8-matmul", "--matmul --dt=f8_e4m3:f8_e5m2:bf16 --attr-scales=src:common:0.3 9x70:70x11"},
+    {"quantize",
+     "--reorder --ddt=s8 --attr-scales=dst:per_dim_1 --attr-zero-points=dst:common:3 9x70"},
+    {"dequantize", "--reorder --sdt=f8_e4m3 --ddt=bf16 --attr-scales=src:per_dim_1 9x70"},
+    {"cast", "--reorder --ddt=f8_e4m3 9x70"},
+    {"int8-sum", "--reduce --sdt=s8 --ddt=s8 9x700:9x1"},
+    {"int8-mean", "--reduce --alg=mean --sdt=u8 --ddt=u8 9x70:9x1"},
+    {"fp8-sum", "--reduce --sdt=f8_e4m3 --ddt=f8_e4m3 9x70:9x1"},
+    {"int8-binary", "--binary --alg=mul --dt=s8 9x70:9x70"},
+    {"s32-binary", "--binary --dt=s32 9x70:9x70"}};
 
 TEST(Fills, KeepTheirValues) {
   const std::vector<Graph> graphs{
@@ -40,7 +66,11 @@ TEST(Fills, KeepTheirValues) {
       one_op("softmax_bwd", {}, {{"fwd_dst", {9, 70}}, {"diff_dst", {9, 70}}}),
       one_op("eltwise_bwd", {{{"alg", "exp"}}}, {{"fwd_dst", {9, 70}}, {"diff_dst", {9, 70}}})};
   std::string all;
-  for (const Graph& graph : graphs) all += digests(graph);
+  for (const Graph& graph : graphs) all += digests(graph, graph.nodes.front().op);
+  for (const auto& [label, problem] : coded_problems) {
+    all += digests(case_from_words(split_words(fmt::format("--fill=normal {}", problem))).graph,
+                   label);
+  }
   EXPECT_EQ(all, read_file(source_path("tests/numerics/pinned_fills.txt")));
 }
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "reference/ops/eltwise/eltwise.hpp"
+#include "reference/ops/eltwise/function_op.hpp"
 
 namespace ulpgate {
 

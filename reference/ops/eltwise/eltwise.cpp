@@ -1,11 +1,10 @@
-#include "reference/ops/eltwise/eltwise.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cfloat>
 
 #include "core/float_math.hpp"
 #include "reference/ops/causes.hpp"
+#include "reference/ops/eltwise/function_op.hpp"
 
 namespace ulpgate {
 namespace {

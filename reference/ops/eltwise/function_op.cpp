@@ -1,8 +1,9 @@
+#include "reference/ops/eltwise/function_op.hpp"
+
 #include <algorithm>
 
 #include "core/error.hpp"
 #include "reference/ops/eltwise/derivatives.hpp"
-#include "reference/ops/eltwise/eltwise.hpp"
 
 namespace ulpgate {
 namespace {

@@ -6,7 +6,8 @@
 #include "core/float_math.hpp"
 #include "core/parallel.hpp"
 #include "reference/ops/eltwise/derivatives.hpp"
-#include "reference/ops/eltwise/eltwise.hpp"
+#include "reference/ops/eltwise/function_op.hpp"
+#include "reference/ops/shape_rules.hpp"
 
 namespace ulpgate {
 namespace {
@@ -128,9 +129,7 @@ class EltwiseGradient : public FunctionOp {
     if (find_derivative(alg) == nullptr) throw Unsupported("{} has no gradient", alg);
     const Tensor& x = graph.tensors[node.inputs.front().tensor];
     const Tensor& dy = graph.input(node, "diff_dst");
-    if (!info(x.dtype).is_float || !info(dy.dtype).is_float) {
-      throw Unsupported("an integer has no gradient");
-    }
+    require_differentiable(graph, node);
     return {dy.dtype, broadcast_dims(x.dims, dy.dims)};
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reference/coding.hpp"
+#include "reference/ops/matmul/depth.hpp"
 
 namespace ulpgate {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 std::vector<double> vector_at(const Context& context, const Node& node, std::string_view role,
                               const View& view, int64_t index) {
   const Dims& dims = context.graph.input(node, role).dims;
-  const size_t depth_axis = dims.size() - (role == "src" ? 1 : 2);
+  const size_t depth_axis = depth_axis_of(role, dims);
   Dims at = coordinates_of(index, context.graph.dst(node).dims);
   at.erase(at.begin(), at.end() - std::ssize(dims));
   // The view's axes are the operand's last, and each of its elements may serve a group.
@@ -38,8 +39,8 @@ std::vector<double> products_at(const Context& context, const Node& node, int64_
 }
 
 // Such a row or column as it is stored.
-struct Coded {
-  Coded(const Context& context, const Node& node, std::string_view role, int64_t index) {
+struct CodedVector {
+  CodedVector(const Context& context, const Node& node, std::string_view role, int64_t index) {
     const auto read = [&](std::optional<TensorId> id, double otherwise) {
       return id ? vector_at(context, node, role, context.views[*id], index)
                 : std::vector(codes.size(), otherwise);
@@ -65,11 +66,13 @@ Predict miscounted(const Context& context, const Node& node, Miscount miscount) 
 }
 
 // The right value, plus what `error` makes of the stored operands and the bias.
-Predict off_by(const Context& context, const Node& node,
-               const std::function<double(const Coded&, const Coded&, double bias)>& error) {
+Predict off_by(
+    const Context& context, const Node& node,
+    const std::function<double(const CodedVector&, const CodedVector&, double bias)>& error) {
   return [=, &context, &node](std::string_view role, int64_t index) {
     return Prediction{miscounted(context, node, {})(role, index).value +
-                      error(Coded(context, node, "src", index), Coded(context, node, "wei", index),
+                      error(CodedVector(context, node, "src", index),
+                            CodedVector(context, node, "wei", index),
                             bias_at(context, node, index))};
   };
 }
@@ -89,17 +92,18 @@ std::vector<Hypothesis> of_bias(const Context& context, const Node& node, bool i
        [=](std::string_view, int64_t index) { return Prediction{sum_at(index)}; },
        true}};
   if (!is_scaled) return list;
-  list.push_back({{"bias-scaled", "the bias is added before the scales are applied"},
-                  off_by(context, node, [](const Coded& a, const Coded& b, double bias) {
-                    return bias * (a.scales.front() * b.scales.front() - 1);
-                  })});
+  list.push_back(
+      {{"bias-scaled", "the bias is added before the scales are applied"},
+       off_by(context, node, [](const CodedVector& a, const CodedVector& b, double bias) {
+         return bias * (a.scales.front() * b.scales.front() - 1);
+       })});
   return list;
 }
 
 // Instructions that multiply bytes in pairs take an unsigned src, so a signed one is moved up
 // first.
 Hypothesis saturating_pairs(const Context& context, const Node& node, double shift) {
-  const auto error = [shift](const Coded& a, const Coded& b, double /*bias*/) {
+  const auto error = [shift](const CodedVector& a, const CodedVector& b, double /*bias*/) {
     double total = 0;
     for (size_t k = 0; k + 1 < a.codes.size(); k += 2) {
       const double pair =
@@ -115,7 +119,7 @@ Hypothesis saturating_pairs(const Context& context, const Node& node, double shi
 }
 
 Hypothesis zero_points_lost_after(const Context& context, const Node& node, int64_t first) {
-  const auto error = [first](const Coded& a, const Coded& b, double /*bias*/) {
+  const auto error = [first](const CodedVector& a, const CodedVector& b, double /*bias*/) {
     double total = 0;
     for (size_t k = first; k < a.codes.size(); ++k) {
       const double right = (a.codes[k] - a.zero_points[k]) * (b.codes[k] - b.zero_points[k]);
@@ -146,8 +150,8 @@ std::vector<Hypothesis> matmul_hypotheses(const Context& context, const Node& no
   list.push_back(saturating_pairs(context, node, 0));
   if (src_type == DType::s8) list.push_back(saturating_pairs(context, node, 128));
   const auto terms_at = [&context, &node](int64_t index) {
-    Coded a(context, node, "src", index);
-    const Coded b(context, node, "wei", index);
+    CodedVector a(context, node, "src", index);
+    const CodedVector b(context, node, "wei", index);
     for (size_t k = 0; k < a.codes.size(); ++k) a.codes[k] *= b.codes[k];
     return std::pair(a.codes, a.scales.front() * b.scales.front());
   };
@@ -159,7 +163,7 @@ std::vector<Hypothesis> matmul_hypotheses(const Context& context, const Node& no
 SumRig matmul_rig(const Graph& graph, const Node& node) {
   const Dims& src = graph.input(node, "src").dims;
   const Dims& wei = graph.input(node, "wei").dims;
-  return {.operands = {{"src", {std::ssize(src) - 1}}, {"wei", {std::ssize(wei) - 2}}},
+  return {.operands = {{"src", {depth_axis_of("src", src)}}, {"wei", {depth_axis_of("wei", wei)}}},
           .terms = src.back(),
           .miscounted = miscounted};
 }

@@ -7,21 +7,23 @@
 #include "reference/coded_fill.hpp"
 #include "reference/groups.hpp"
 #include "reference/op.hpp"
+#include "reference/ops/matmul/depth.hpp"
 #include "reference/witness.hpp"
 
 namespace ulpgate {
 namespace {
 
-struct Operand {
+// src or wei.
+struct Factor {
   std::string_view role;
   DType dtype;
   int64_t depth_axis;
   int64_t depth;
 
-  Operand(const FillPlan& plan, std::string_view name) : role(name) {
+  Factor(const FillPlan& plan, std::string_view name) : role(name) {
     const Tensor& tensor = plan.graph.input(plan.node, role);
     dtype = tensor.dtype;
-    depth_axis = std::ssize(tensor.dims) - (role == "src" ? 1 : 2);
+    depth_axis = depth_axis_of(role, tensor.dims);
     depth = tensor.dims[depth_axis];
   }
 };
@@ -31,7 +33,7 @@ void set_recipe(const FillPlan& plan, std::string_view role, Recipe recipe) {
 }
 
 // Each row of src holds the pair at one of a few pairs of places, where wei has two matching rows.
-void plan_witness(const FillPlan& plan, const Operand& src, const Operand& wei) {
+void plan_witness(const FillPlan& plan, const Factor& src, const Factor& wei) {
   const Witness witness(plan.contract, src.dtype, src.depth);
   const auto places = witness_places(src.depth, plan.random);
   const auto place_pairs = [=](const View& view, Random random) {
@@ -56,18 +58,18 @@ void plan_witness(const FillPlan& plan, const Operand& src, const Operand& wei) 
 
 // `sparse` has one value with a full mantissa in each vector. `dense` has as many bits as leave the
 // product exact. Their exponents span all that dst can hold, f16's subnormals included.
-void plan_single_term(const FillPlan& plan, const Operand& sparse, const Operand& dense) {
+void plan_single_term(const FillPlan& plan, const Factor& sparse, const Factor& dense) {
   const int bits = std::min(info(sparse.dtype).precision, plan.contract.operand_bits);
   const int dense_bits =
       std::clamp(plan.contract.accumulator_bits - bits, 1, info(dense.dtype).precision);
-  const bool is_narrow = has_f16(plan.graph) || plan.contract.operand_range == DType::f16 ||
-                         plan.contract.accumulator_range == DType::f16;
+  const bool must_fit_f16 = has_f16(plan.graph) || plan.contract.operand_range == DType::f16 ||
+                            plan.contract.accumulator_range == DType::f16;
   // A wide range would drown a bias, and further nodes would only saturate on it.
   const bool has_bias = plan.fill == "single-bias";
   const bool is_alone = plan.graph.nodes.size() == 1 && !has_bias;
-  const int low = !is_alone ? -2 : is_narrow ? -18 : -90;
-  const int high = !is_alone ? 1 : is_narrow ? 13 : 100;
-  const int reach = is_alone && !is_narrow ? 10 : 1;
+  const int low = !is_alone ? -2 : must_fit_f16 ? -18 : -90;
+  const int high = !is_alone ? 1 : must_fit_f16 ? 13 : 100;
+  const int reach = is_alone && !must_fit_f16 ? 10 : 1;
   set_recipe(plan, sparse.role,
              single_term_recipe({sparse.depth_axis}, sparse.depth, bits, low, high));
   plan.set(dense.role, Pattern::scattered(-reach - 1, reach, dense_bits));
@@ -76,20 +78,20 @@ void plan_single_term(const FillPlan& plan, const Operand& sparse, const Operand
 
 // Whether an operand is quantized or narrow, or the result is stored in a narrow type.
 bool is_coded(const Graph& graph, const Node& node) {
-  const auto is_narrow = [&](std::string_view role) {
+  const auto has_codes = [&](std::string_view role) {
     const Coding coding = coding_of(graph, node, role);
     return coding.scale || coding.zero_point || !is_wide_float(graph.input(node, role).dtype);
   };
-  return is_narrow("src") || is_narrow("wei") || !is_wide_float(graph.dst(node).dtype) ||
+  return has_codes("src") || has_codes("wei") || !is_wide_float(graph.dst(node).dtype) ||
          ends_quantized(graph);
 }
 
 // Scales the weights, and then src if they run out of range, for the result to reach the target.
-void steer(const FillPlan& plan, const Operand& src, const Operand& wei) {
+void steer(const FillPlan& plan, const Factor& src, const Factor& wei) {
   const double root = std::sqrt(static_cast<double>(src.depth));
   const double target = std::min(plan.target, plan.contract.accumulator_max() / (8 * root));
   plan.set("src", Pattern::normal());
-  for (const Operand& operand : {wei, src}) {
+  for (const Factor& operand : {wei, src}) {
     const double other = plan.magnitude(operand.role == "src" ? "wei" : "src");
     const DTypeInfo& type = info(operand.dtype);
     const double most = std::min(type.max, info(plan.contract.operand_range).max) / 4;
@@ -141,8 +143,8 @@ double plan_matmul_fill(const FillPlan& plan) {
       plan.fill == "halfway" || plan.fill == "group-scales") {
     return plan_coded_matmul_fill(plan);
   }
-  const Operand src(plan, "src");
-  const Operand wei(plan, "wei");
+  const Factor src(plan, "src");
+  const Factor wei(plan, "wei");
   if (plan.fill == "witness") plan_witness(plan, src, wei);
   if (plan.fill == "single-src") plan_single_term(plan, src, wei);
   if (plan.fill == "single-wei" || plan.fill == "single-bias") plan_single_term(plan, wei, src);

@@ -14,13 +14,18 @@ bool wants_exact_scales(const FillPlan& plan) {
   return plan.fill == "halfway" || plan.fill == "witness" || plan.fill == "ties";
 }
 
+// Values with one bit more than `type` has, or else `most_bits`, from 2^`lowest` up.
+Pattern float_ties(const DTypeInfo& type, int lowest, int most_bits) {
+  return Pattern::scattered(std::max(std::ilogb(type.least) - 1, lowest),
+                            std::min(std::ilogb(type.max), 8),
+                            std::min(type.precision + 1, most_bits));
+}
+
 // Values that come out midway between two of dst's, if `unit` of them come out as 1.
 Pattern ties_of(const CodedInput& src, DType dst, double unit) {
   const DTypeInfo& type = info(dst);
   if (type.is_float) {
-    Pattern ties = Pattern::scattered(std::max(std::ilogb(type.least) - 1, -12),
-                                      std::min(std::ilogb(type.max), 8),
-                                      std::min(type.precision + 1, src.type().precision));
+    Pattern ties = float_ties(type, -12, src.type().precision);
     ties.scale = unit;
     return ties;
   }
@@ -37,7 +42,7 @@ void plan_source(const FillPlan& plan, const CodedInput& src, double dst_scale) 
   if (plan.fill == "halfway" && src.type().is_float) {
     src.set({ties_of(src, dst, dst_scale / src.gain())});
   } else if (plan.fill == "halfway" || plan.fill == "in-range") {
-    src.aim(window.is_narrow ? window.max / 2 : src.natural_amplitude() * src.gain() / 2);
+    src.aim(window.is_small ? window.max / 2 : src.natural_amplitude() * src.gain() / 2);
   }
 }
 
@@ -49,6 +54,22 @@ std::vector<std::string> conversion_fills(const Graph& graph, const Node& node) 
                                  src.bytes == 1 ? "full-range" : "exponents"};
   if (src.has_nan) fills.emplace_back("specials");
   return fills;
+}
+
+void plan_cast_ties(const FillPlan& plan) {
+  Recipe* const src = plan.free("src");
+  if (src == nullptr) return;
+  const DType dtype = plan.graph.dst(plan.node).dtype;
+  const DTypeInfo& dst = info(dtype);
+  src->pattern = dst.is_float    ? float_ties(dst, -8, 24)
+                 : dst.bits == 4 ? Pattern{Pattern::Draw::integer, 1, 0.5, -10, 16}
+                                 : Pattern::halves();
+  // The ties at both ends of the range, and their neighbours.
+  const Grid grid(dtype);
+  const double top = grid.max + grid.gap(grid.max) / 2;
+  const double bottom = grid.gap(0) / 2;
+  const double below = 1 - 0x1p-23;
+  src->patch = planting({top, -top, top * below, -top * below, bottom, bottom / below, 3 * bottom});
 }
 
 // A special in a scale would spoil whole groups, in ways that depend on where it is applied.
@@ -69,7 +90,7 @@ double plan_dequantize_fill(const FillPlan& plan) {
     plan_source(plan, src, is_given ? plan.recipes[*dst_scale].pattern.rms() : 1);
   }
   const bool is_wide =
-      !Window(plan).is_narrow && !has_f16(plan.graph) && plan.contract.operand_range != DType::f16;
+      !Window(plan).is_small && !has_f16(plan.graph) && plan.contract.operand_range != DType::f16;
   if (plan.fill == "full-range" && is_wide && !src.has_zero_points()) src.scatter_scales(-40, 40);
   return src.rms();
 }

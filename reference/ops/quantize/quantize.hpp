@@ -11,6 +11,8 @@ namespace ulpgate {
 std::vector<std::string> conversion_fills(const Graph& graph, const Node& node);
 double plan_dequantize_fill(const FillPlan& plan);
 double plan_quantize_fill(const FillPlan& plan);
+// `halfway`, for a conversion with no scale.
+void plan_cast_ties(const FillPlan& plan);
 
 // Evaluates a dequantize node into the view of its dst, which may be wider than its type.
 Doubt decode_operand(const Context& context, const Node& node);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/float_math.hpp"
+#include "reference/ops/doubles.hpp"
 #include "reference/ops/reduce/reduce.hpp"
 
 namespace ulpgate {
@@ -51,14 +52,10 @@ std::vector<Hypothesis> of_extreme(const Context& context, const Node& node, dou
   };
   const auto peak_at_the_end = [&node, sign](std::span<const View> views) {
     View src = views[node.input("src").value()];
-    const auto fill = [](const View& view, double value) {
-      copy(View{DType::f64, {}, {}, reinterpret_cast<std::byte*>(&value)}.broadcast(view.dims),
-           view);
-    };
-    fill(src, 2);
+    set_all(src, 2);
     for (const int64_t axis : node.attrs.integers("axes"))
       src = src.sliced(axis, src.dims[axis] - 1, 1);
-    fill(src, 2 + 2 * sign);
+    set_all(src, 2 + 2 * sign);
   };
   const auto without_last = [=](const Row& row) {
     return extreme(std::span(row).first(row.size() - 1), -sign * infinity);

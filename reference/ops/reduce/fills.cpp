@@ -3,15 +3,13 @@
 
 #include "core/float_math.hpp"
 #include "reference/groups.hpp"
-#include "reference/ops/reduce/reduce.hpp"
+#include "reference/ops/reduce/fills.hpp"
 #include "reference/witness.hpp"
 
 namespace ulpgate {
 namespace {
 
 using Kind = Reduction::Kind;
-
-constexpr double absorbing_term = 0x1p15;
 
 // The sum's witness is exact. The mean's is judged by the general limit, about n * 2u * mean|x|,
 // so it is made sparse, and its pair small, until that limit is well below one term's
@@ -37,10 +35,7 @@ Recipe witness_recipe(const FillPlan& plan, const Reduction& reduction) {
       for (const int64_t end : {first, first + n - 1}) {
         if (witness.density < 1) members.set(end, witness.small);
       }
-      if (!has_pair) return;
-      const auto [plus, minus] = pair_places(n, group, random);
-      members.set(first + plus, witness.pair);
-      members.set(first + minus, -witness.pair);
+      if (has_pair) set_pair(members, group, first, n, witness.pair, random);
     });
   };
   return {witness.pattern(), patch};
@@ -48,74 +43,11 @@ Recipe witness_recipe(const FillPlan& plan, const Reduction& reduction) {
 
 // The exponents reach as far as a power of the term stays in range, and so far below any eps.
 Recipe single_recipe(const FillPlan& plan, const Reduction& reduction) {
-  const bool is_narrow = has_f16(plan.graph) || plan.contract.accumulator_range == DType::f16;
-  const double reach = plan.graph.nodes.size() > 1 ? 3 : is_narrow ? 14 : 80;
+  const bool must_fit_f16 = has_f16(plan.graph) || plan.contract.accumulator_range == DType::f16;
+  const double reach = plan.graph.nodes.size() > 1 ? 3 : must_fit_f16 ? 14 : 80;
   const auto high = static_cast<int>(reach / (reduction.kind == Kind::norm ? reduction.p : 1));
   const int bits = info(plan.graph.input(plan.node, "src").dtype).precision;
   return single_term_recipe(reduction.axes, reduction.terms, bits, -high, high);
-}
-
-// One large term, then terms of 10u times it. f32 adds them exactly, while an accumulator three
-// bits short errs by 6u or more at each step, always in one direction.
-Recipe absorbed_recipe(const Reduction& reduction) {
-  return {Pattern::constant(10 * 0x1p-24 * absorbing_term),
-          [=](const View& src, Random /*random*/) {
-            patch_groups(src, reduction.axes,
-                         [&](const View& members, int64_t /*group*/, int64_t first) {
-                           members.set(first, absorbing_term);
-                         });
-          }};
-}
-
-// One large term, three that bring the mean to just beyond its limit from a tie, and the rest just
-// over half a step of an accumulator that is three bits short.
-Recipe absorbed_near_tie(const FillPlan& plan, const Reduction& reduction) {
-  Recipe recipe = absorbed_recipe(reduction);
-  if (reduction.terms < 8) return recipe;
-  recipe.pattern.offset = 8.25 * 0x1p-24 * absorbing_term;
-  const auto n = static_cast<double>(reduction.terms);
-  const double steps = std::min(n, static_cast<double>(plan.contract.longest_chain)) + 1;
-  const double margin =
-      1.125 * (steps * plan.contract.addition_error() + 2 * plan.contract.division_error());
-  recipe.patch = [=, small = recipe.pattern.offset, grid = Grid(plan.graph.dst(plan.node).dtype)](
-                     const View& src, Random random) {
-    const Grid own(src.dtype);
-    patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
-      const double so_far = absorbing_term + (n - 4) * small;
-      double below = grid.round(so_far * (1 + margin) / n);
-      for (int64_t step = random.below(3, group); step >= 0; --step) below += grid.gap(below);
-      const double tie = below + grid.gap(below) / 2;
-      double rest = n * tie * (random.below(2, -1 - group) == 0 ? 1 - margin : 1 + margin) - so_far;
-      members.set(first, absorbing_term);
-      for (int64_t i = 1; i < 4; ++i) {
-        const double part = std::floor(rest / own.gap(rest)) * own.gap(rest);
-        members.set(first + i, part);
-        rest -= part;
-      }
-    });
-  };
-  return recipe;
-}
-
-// Terms of c and c + 1, whose mean lies one term's share from c + 1/2. The ends are never zero.
-Recipe whole_near_tie(const Reduction& reduction) {
-  const int64_t n = reduction.terms;
-  return {
-      Pattern::constant(0), [=](const View& src, Random random) {
-        patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
-          const auto base = static_cast<double>(random.below(n <= 256 ? 4 : 2, group));
-          const int64_t raised = random.below(2, -1 - group) == 0 ? n / 2 + 1 : (n - 1) / 2;
-          StripOf<double> terms;
-          for (int64_t done = 0; done < n; done += strip_length) {
-            const int64_t count = std::min(strip_length, n - done);
-            for (int64_t i = 0; i < count; ++i) {
-              const int64_t place = done + i;
-              terms[i] = base + (place < (raised + 1) / 2 || place >= n - raised / 2 ? 1 : 0);
-            }
-            members.write(first + done, count, terms.data());
-          }
-        });
-      }};
 }
 
 // The factors stay so near 1 that no order leaves the range, and a few have a full mantissa.
@@ -143,8 +75,7 @@ Recipe one_sided_recipe(const FillPlan& plan, const Reduction& reduction) {
   const auto patch = [=](const View& src, Random random) {
     patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
       const Random stream = random.fork(group);
-      const int64_t turn = stream.below(3, 0);
-      const int64_t place = turn < 2 ? turn * (n - 1) : stream.below(n, 1);
+      const int64_t place = lone_place(n, 3, stream);
       members.set(first + place, unit * (1 + stream.bits(2) * 0x1p-33));
     });
   };
@@ -192,8 +123,20 @@ void steer(const FillPlan& plan, const Reduction& reduction) {
 
 }  // namespace
 
+// f32 adds terms of 10u times the large one exactly, while an accumulator three bits short errs by
+// 6u or more at each step, always in one direction.
+Recipe absorbed_recipe(const Reduction& reduction) {
+  return {Pattern::constant(10 * 0x1p-24 * absorbing_term),
+          [=](const View& src, Random /*random*/) {
+            patch_groups(src, reduction.axes,
+                         [&](const View& members, int64_t /*group*/, int64_t first) {
+                           members.set(first, absorbing_term);
+                         });
+          }};
+}
+
 std::vector<std::string> reduce_fills(const Graph& graph, const Node& node) {
-  if (is_narrow(graph, node)) return narrow_reduce_fills(graph, node);
+  if (is_coded_reduction(graph, node)) return coded_reduce_fills(graph, node);
   const Reduction reduction(graph, node);
   if (reduction.kind == Kind::product) return {"factors", "specials"};
   if (reduction.compares()) return {"one-sided", "normal", "specials"};
@@ -213,11 +156,10 @@ double plan_reduce_fill(const FillPlan& plan) {
   const Reduction reduction(plan.graph, plan.node);
   const bool is_product = reduction.kind == Kind::product;
   if (Recipe* src = plan.free("src")) {
-    if (const auto narrow = narrow_reduce_recipe(plan, reduction)) {
-      *src = *narrow;
+    if (const auto coded = coded_reduce_recipe(plan, reduction)) {
+      *src = *coded;
     } else if (plan.fill == "near-tie") {
-      *src = is_narrow(plan.graph, plan.node) ? whole_near_tie(reduction)
-                                              : absorbed_near_tie(plan, reduction);
+      *src = near_tie_recipe(plan, reduction);
     } else if (plan.fill == "witness") {
       *src = witness_recipe(plan, reduction);
     } else if (plan.fill == "absorbed") {

@@ -27,9 +27,4 @@ struct Reduction {
 std::vector<std::string> reduce_fills(const Graph& graph, const Node& node);
 double plan_reduce_fill(const FillPlan& plan);
 
-// What differs where src or dst is an integer or a float of at most 8 bits.
-bool is_narrow(const Graph& graph, const Node& node);
-std::vector<std::string> narrow_reduce_fills(const Graph& graph, const Node& node);
-std::optional<Recipe> narrow_reduce_recipe(const FillPlan& plan, const Reduction& reduction);
-
 }  // namespace ulpgate

@@ -4,6 +4,7 @@
 
 #include "core/float_math.hpp"
 #include "reference/ops/causes.hpp"
+#include "reference/ops/softmax/softmax.hpp"
 
 namespace ulpgate {
 namespace {
@@ -28,7 +29,7 @@ Prediction predict(const Context& context, const Node& node, const Steps& steps,
   std::vector<double> powers = values_of(group_at(src, {steps.axis}, at));
   const int64_t peak = std::ranges::max_element(powers) - powers.begin();
   if (powers[peak] == -infinity && node.attrs.flag("inf_as_zero") && !steps.ignores_inf_as_zero)
-    return {node.attrs.text("alg") == "logsoftmax" ? -infinity : 0};
+    return {is_logsoftmax(node) ? -infinity : 0};
   const double max = steps.subtracts_max ? powers[peak] : 0;
   for (double& power : powers) power = round_to(steps.powers, std::exp(power - max));
   double sum = steps.miscount.sum(powers);
@@ -37,7 +38,7 @@ Prediction predict(const Context& context, const Node& node, const Steps& steps,
 
   const double x = src.get(index);
   const double power = powers[at[steps.axis]];
-  if (node.attrs.text("alg") == "logsoftmax") {
+  if (is_logsoftmax(node)) {
     if (steps.logs_quotient) return {std::log(round_to(DType::f32, power / sum))};
     return {steps.adds_max_back ? x - round_to(DType::f32, max + std::log(sum))
                                 : x - max - std::log(sum)};
@@ -97,7 +98,7 @@ std::vector<Hypothesis> softmax_hypotheses(const Context& context, const Node& n
 
 SumRig softmax_rig(const Graph& graph, const Node& node) {
   const int64_t axis = node.attrs.integer("axis");
-  const bool is_log = node.attrs.text("alg") == "logsoftmax";
+  const bool is_log = is_logsoftmax(node);
   return {.operands = {{"src", {axis}}},
           .terms = graph.dst(node).dims[axis],
           .is_positive = true,

@@ -132,13 +132,13 @@ SoftmaxGradient::SoftmaxGradient()
                     {"axis", AttrSpec::Type::axis, "-1"}},
           .fills = {{"witness", "terms of +-1 and a large cancelling pair, whose sum is exact"},
                     {"wide", "the result of values from -90 to 0, which has every exponent"},
-                    sparse_fill},
-          .floats_only = true}) {}
+                    sparse_fill}}) {}
 
 TensorType SoftmaxGradient::infer(const Graph& graph, const Node& node,
                                   std::string_view /*role*/) const {
   const Tensor& y = graph.input(node, "fwd_dst");
   require_shape(graph, node.inputs.back(), y.dims);
+  require_differentiable(graph, node);
   return {y.dtype, y.dims};
 }
 

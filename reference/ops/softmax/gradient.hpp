@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "reference/op.hpp"
+#include "reference/ops/softmax/softmax.hpp"
 
 namespace ulpgate {
 
@@ -25,7 +25,5 @@ class SoftmaxGradient : public Op {
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override;
   std::optional<SumRig> sum_rig(const Graph& graph, const Node& node) const override;
 };
-
-inline bool is_logsoftmax(const Node& node) { return node.attrs.text("alg") == "logsoftmax"; }
 
 }  // namespace ulpgate

@@ -4,6 +4,7 @@
 
 #include "reference/groups.hpp"
 #include "reference/math/exp.hpp"
+#include "reference/ops/doubles.hpp"
 #include "reference/ops/softmax/gradient.hpp"
 #include "reference/ops/sparse_fill.hpp"
 #include "reference/witness.hpp"
@@ -50,11 +51,7 @@ struct Shares {
 
 Recipe shares_recipe(int64_t axis, const Shares& shares) {
   return {Pattern::constant(shares.least), [=](const View& view, Random) {
-            if (shares.doubled == 0) return;
-            const View head = view.sliced(axis, 0, shares.doubled);
-            double value = 2 * shares.least;
-            const View source{DType::f64, {1}, {1}, reinterpret_cast<std::byte*>(&value)};
-            copy(source.broadcast(head.dims), head);
+            if (shares.doubled > 0) set_all(view.sliced(axis, 0, shares.doubled), 2 * shares.least);
           }};
 }
 

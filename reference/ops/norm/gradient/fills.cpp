@@ -40,9 +40,7 @@ Recipe witness_recipe(const FillPlan& plan, const Dims& axes, int64_t n) {
   if (n < 3) return {witness.pattern()};
   return {witness.pattern(), [=](const View& view, Random random) {
             patch_groups(view, axes, [&](const View& members, int64_t group, int64_t first) {
-              const auto [plus, minus] = pair_places(n, group, random);
-              members.set(first + plus, witness.pair);
-              members.set(first + minus, -witness.pair);
+              set_pair(members, group, first, n, witness.pair, random);
             });
           }};
 }

@@ -68,9 +68,7 @@ TensorType NormGradientOp::infer(const Graph& graph, const Node& node,
   if (node.input("mask") && graph.input(node, "mask").dtype != DType::boolean) {
     throw InputError("mask must be bool, got {}", to_string(graph.input(node, "mask").dtype));
   }
-  if (!info(src.dtype).is_float || !info(graph.input(node, "diff_dst").dtype).is_float) {
-    throw Unsupported("an integer has no gradient");
-  }
+  require_differentiable(graph, node);
   if (node.attrs.real("eps") < 0) throw InputError("eps must not be negative");
   return {forward_role(role) == "src" ? src.dtype : DType::f32,
           forward_.dims_of(forward_role(role), src.dims, node)};

@@ -4,7 +4,7 @@
 #include "core/float_math.hpp"
 #include "reference/coded_fill.hpp"
 #include "reference/groups.hpp"
-#include "reference/ops/reduce/reduce.hpp"
+#include "reference/ops/reduce/fills.hpp"
 #include "reference/witness.hpp"
 
 namespace ulpgate {
@@ -18,9 +18,7 @@ std::function<void(const View&, Random)> once_per_group(const Reduction& reducti
   return [=](const View& src, Random random) {
     patch_groups(src, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
       const Random stream = random.fork(group);
-      const int64_t turn = stream.below(3, 0);
-      const int64_t last = reduction.terms - 1;
-      members.set(first + (turn < 2 ? turn * last : stream.below(last + 1, 1)), value(stream));
+      members.set(first + lone_place(reduction.terms, 3, stream), value(stream));
     });
   };
 }
@@ -50,10 +48,7 @@ Recipe witness_recipe(const FillPlan& plan, const Reduction& reduction, const Co
                            for (const int64_t end : {first, first + n - 1}) {
                              if (small.density < 1) members.set(end, unit);
                            }
-                           if (!cancels || n < 3) return;
-                           const auto [plus, minus] = pair_places(n, group, random);
-                           members.set(first + plus, pair);
-                           members.set(first + minus, -pair);
+                           if (cancels && n >= 3) set_pair(members, group, first, n, pair, random);
                          });
           }};
 }
@@ -102,11 +97,11 @@ Recipe factors_recipe(const Reduction& reduction, const CodedInput& src) {
 
 }  // namespace
 
-bool is_narrow(const Graph& graph, const Node& node) {
+bool is_coded_reduction(const Graph& graph, const Node& node) {
   return !is_wide_float(graph.input(node, "src").dtype) || !is_wide_float(graph.dst(node).dtype);
 }
 
-std::vector<std::string> narrow_reduce_fills(const Graph& graph, const Node& node) {
+std::vector<std::string> coded_reduce_fills(const Graph& graph, const Node& node) {
   const Reduction reduction(graph, node);
   const DTypeInfo& src = info(graph.input(node, "src").dtype);
   std::vector<std::string> fills{"witness", "single"};
@@ -120,7 +115,7 @@ std::vector<std::string> narrow_reduce_fills(const Graph& graph, const Node& nod
   return fills;
 }
 
-std::optional<Recipe> narrow_reduce_recipe(const FillPlan& plan, const Reduction& reduction) {
+std::optional<Recipe> coded_reduce_recipe(const FillPlan& plan, const Reduction& reduction) {
   const CodedInput src(plan, "src");
   if (plan.fill == "one-signed") {
     const auto terms = static_cast<double>(std::max<int64_t>(reduction.terms, 1));
@@ -128,7 +123,7 @@ std::optional<Recipe> narrow_reduce_recipe(const FillPlan& plan, const Reduction
         static_cast<int>(std::clamp(0x1p30 / terms, 1.0, std::min(src.high(), 0x1p14)));
     return Recipe{Pattern::integers(top / 2, top)};
   }
-  if (!is_narrow(plan.graph, plan.node)) return std::nullopt;
+  if (!is_coded_reduction(plan.graph, plan.node)) return std::nullopt;
   if (plan.fill == "witness") return witness_recipe(plan, reduction, src);
   if (plan.fill == "single") return single_recipe(plan, reduction, src);
   if (plan.fill == "one-sided") return one_sided_recipe(reduction, src);

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <optional>
 
+#include "backends/model/extremes.hpp"
 #include "backends/model/kernels.hpp"
-#include "backends/model/statistics.hpp"
 #include "core/error.hpp"
 
 // Operands come as doubles, so that integers stay exact. One operation on two f32 values, done in
