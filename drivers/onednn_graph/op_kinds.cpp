@@ -113,8 +113,10 @@ void reduce_with(Translator& to, Attrs attrs) {
 
   const TensorId reduced = to.add_step("reduce", attrs, ports, to.result_dtype());
   Dims dims = to.tensor(reduced).dims;
-  for (const int64_t axis : attrs.integers("axes")) dims[normalize_axis(axis, dims.size())] = 0;
-  std::erase(dims, 0);
+  constexpr int64_t dropped = -1;
+  for (const int64_t axis : attrs.integers("axes"))
+    dims[normalize_axis(axis, dims.size())] = dropped;
+  std::erase(dims, dropped);
   add_reshaped_result(to, reduced, dims);
 }
 

@@ -106,6 +106,12 @@ TEST(OnednnGraph, AddsNodesWhereOneOpIsNotEnough) {
   EXPECT_EQ(tensor_named(graph, "t2").dims, Dims{6});
 }
 
+TEST(OnednnGraph, AReductionDropsItsAxesButNoEmptyOne) {
+  const Graph graph =
+      build_graph(file({op(1, "ReduceSum", {lt(0, "0,3,2")}, {lt(1)}, {{"axes", "[1]"}})}));
+  EXPECT_EQ(tensor_named(graph, "t1").dims, (Dims{0, 2}));
+}
+
 TEST(OnednnGraph, PutsABiasOnTheChannelAxis) {
   const std::string bias = file({op(1, "BiasAdd", {lt(0, "2,3,3"), lt(1, "3")}, {lt(2)})});
   EXPECT_EQ(tensor_named(build_graph(bias), "t1").dims, Dims{3});
