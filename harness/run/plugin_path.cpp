@@ -1,5 +1,6 @@
 #include "harness/run/plugin_path.hpp"
 
+#include <fstream>
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -7,16 +8,12 @@ namespace ulpgate {
 
 namespace fs = std::filesystem;
 
-const std::vector<BundledBackend>& bundled_backends() {
-  static const std::vector<BundledBackend> backends{
-      {"onednn", "install oneDNN (Debian: libdnnl-dev) and build again"},
-      {"model", "build every target"},
-      {"blas", "build every target"},
-      {"eigen", "install Eigen (Debian: libeigen3-dev) and build again"},
-      {"python", "build every target"},
-      {"torch", "build every target"},
-      {"cublas", "install the CUDA toolkit and build again"},
-  };
+std::vector<BundledBackend> bundled_backends() {
+  std::vector<BundledBackend> backends;
+  std::ifstream list(installed_folder("lib") / "bundled.txt");
+  for (BundledBackend next; std::getline(list >> next.name >> std::ws, next.how_to_get);) {
+    backends.push_back(next);
+  }
   return backends;
 }
 

@@ -11,7 +11,8 @@ struct BundledBackend {
   std::string how_to_get;  // Shown where it is not built
 };
 
-const std::vector<BundledBackend>& bundled_backends();
+// From the list that lies beside the plugins, built or not.
+std::vector<BundledBackend> bundled_backends();
 
 // Where the plugins ("lib") or the inputs and cases ("share") lie, built or installed.
 std::filesystem::path installed_folder(std::string_view kind);
