@@ -1,4 +1,4 @@
-#include "backends/python/bridge.hpp"
+#include "backends/python/bridge/bridge.hpp"
 #include "core/error.hpp"
 
 namespace ulpgate::backend {

@@ -1,3 +1,2 @@
-ulpgate_backend(torch)
-target_sources(backend_torch PRIVATE ../python/bridge.cpp ../python/interpreter.cpp)
+ulpgate_backend(torch ulpgate_python_bridge)
 ulpgate_python_sources()

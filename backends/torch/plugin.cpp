@@ -1,5 +1,5 @@
-#include "backends/python/bridge.hpp"
-#include "backends/python/interpreter.hpp"
+#include "backends/python/bridge/bridge.hpp"
+#include "backends/python/bridge/interpreter.hpp"
 
 namespace ulpgate::backend {
 

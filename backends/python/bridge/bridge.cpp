@@ -1,10 +1,10 @@
-#include "backends/python/bridge.hpp"
+#include "backends/python/bridge/bridge.hpp"
 
 #include <sys/stat.h>
 
 #include <map>
 
-#include "backends/python/interpreter.hpp"
+#include "backends/python/bridge/interpreter.hpp"
 #include "core/error.hpp"
 
 namespace ulpgate::python {

@@ -1,4 +1,4 @@
-#include "backends/python/interpreter.hpp"
+#include "backends/python/bridge/interpreter.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
