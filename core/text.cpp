@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 #include "core/error.hpp"
@@ -26,6 +25,7 @@ Number parse_number(std::string_view text, const char* wanted) {
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces;
+  pieces.reserve(std::ranges::count(text, separator) + 1);
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(text.find(separator, start), text.size());
     pieces.emplace_back(text.substr(start, end - start));
@@ -44,7 +44,7 @@ std::string join(std::span<const int64_t> numbers, std::string_view separator) {
 
 std::string lowercase(std::string_view text) {
   std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
 }
 

@@ -16,7 +16,10 @@ const std::string& Problem::operator[](std::string_view option) const {
 }
 
 bool Problem::is_default(std::string_view option) const {
-  const size_t index = driver->index_of(option);
+  return is_default_at(driver->index_of(option));
+}
+
+bool Problem::is_default_at(size_t index) const {
   const Option& entry = driver->options[index];
   return values[index] == (entry.follows.empty() ? entry.default_value : (*this)[entry.follows]);
 }
@@ -27,6 +30,7 @@ void Problem::set(std::string_view option, std::string value) {
 
 Problem default_problem(const Driver& driver, std::string descriptor) {
   Problem problem{&driver, {}, std::move(descriptor)};
+  problem.values.reserve(driver.options.size());
   for (const Option& option : driver.options) {
     problem.values.emplace_back(option.follows.empty() ? option.default_value
                                                        : problem[option.follows]);

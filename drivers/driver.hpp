@@ -36,6 +36,7 @@ struct Problem {
   // The value of one of the driver's options, which may be its default.
   const std::string& operator[](std::string_view option) const;
   bool is_default(std::string_view option) const;
+  bool is_default_at(size_t index) const;
   void set(std::string_view option, std::string value);
 };
 

@@ -75,6 +75,9 @@ Graph load(const std::string& path, GraphEdits edits) {
   if (reading(path, document, "", [&] { return document.find("graph") != nullptr; })) {
     return onednn_graph::import_graph(path, document, std::move(edits));
   }
+  if (!edits.node_kinds.empty()) {
+    throw InputError("--op-kind is for oneDNN graphs; here use --op-attrs=NODE:alg:NAME");
+  }
   return load_graph_file(path, document, std::move(edits));
 }
 

@@ -1,12 +1,12 @@
 #include <filesystem>
-#include <system_error>
 
 #include "core/error.hpp"
 #include "drivers/cli/subcommand.hpp"
 #include "drivers/gate/known_update.hpp"
 #include "drivers/gate/saved_runs.hpp"
 #include "drivers/grammar/general_options.hpp"
-#include "harness/report/table.hpp"
+#include "harness/report/output.hpp"
+#include "harness/report/plain_text.hpp"
 
 namespace ulpgate {
 namespace {
@@ -29,23 +29,6 @@ KnownFile current_file(const std::string& path, const SavedRuns& runs) {
                   known_format_version, runs.backends().front()));
 }
 
-// A full disk must not cost the reasons that people wrote.
-void replace_file(const std::string& path, const std::string& text) {
-  const std::string target = fs::weakly_canonical(path);
-  const std::string draft = target + ".new";
-  try {
-    Output file(draft);
-    file.write(text);
-    file.close();
-    if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
-    fs::rename(draft, target);
-  } catch (const std::system_error&) {
-    std::error_code unreported;
-    fs::remove(draft, unreported);
-    throw;
-  }
-}
-
 ExitStatus accept(CommandLine line) {
   KnownUpdate::Options options = take_options(line.arguments);
   expect_only_files(line.arguments, "accept");
@@ -66,20 +49,18 @@ ExitStatus accept(CommandLine line) {
   }
   if (revision.added + revision.removed > 0 || !fs::exists(path)) replace_file(path, revision.text);
 
-  Output console;
-  console.write(fmt::format("{}: {} entries; {} added, {} removed.\n", path, file.entries.size(),
-                            revision.added, revision.removed));
+  print(fmt::format("{}: {} entries; {} added, {} removed.\n", path, file.entries.size(),
+                    revision.added, revision.removed));
   if (revision.stale > 0) {
-    console.write(fmt::format("Entries that fit none of these results: {}. --prune removes them.\n",
-                              revision.stale));
+    print(fmt::format("Entries that fit none of these results: {}. --prune removes them.\n",
+                      revision.stale));
   }
   ExitStatus status = ExitStatus::all_well;
   for (const size_t at : file.reason_lines) {
     if (!file.reason_at(at).empty()) continue;
-    console.write(file.place(at) + ": write the reason here, or accept again with --reason=TEXT\n");
+    print(file.place(at) + ": write the reason here, or accept again with --reason=TEXT\n");
     status = ExitStatus::failures;
   }
-  console.flush();
   return status;
 }
 

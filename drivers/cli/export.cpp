@@ -8,7 +8,6 @@
 #include "drivers/cli/subcommand.hpp"
 #include "drivers/grammar/cases.hpp"
 #include "drivers/grammar/words.hpp"
-#include "harness/files/write_file.hpp"
 #include "harness/report/output.hpp"
 #include "harness/run/offline.hpp"
 #include "harness/run/runner.hpp"
@@ -68,8 +67,7 @@ class Exporter {
       return;
     }
     if (result.status != Status::passed) {
-      console_.write(
-          fmt::format("Even the reference does not pass {}: {}\n", repro, result.detail));
+      print(fmt::format("Even the reference does not pass {}: {}\n", repro, result.detail));
     }
     list_ += "--reset " + repro + "\n";
     ++cases_;
@@ -77,18 +75,15 @@ class Exporter {
 
   ExitStatus finish() {
     for (const auto& [reason, count] : skips_)
-      console_.write(fmt::format("Left out {}: {}\n", count, reason));
+      print(fmt::format("Left out {}: {}\n", count, reason));
     if (cases_ > 0) {
       const auto runs = std::distance(fs::directory_iterator(folder_), fs::directory_iterator());
-      const fs::path unfinished = fs::path(folder_) / "unfinished";
-      write_file(unfinished, [&](std::ostream& file) { file << list_; });
-      fs::rename(unfinished, fs::path(folder_) / case_list);
-      console_.write(fmt::format(
+      replace_file(fs::path(folder_) / case_list, list_);
+      print(fmt::format(
           "Exported {} cases as {} runs. Write the outputs of each {}/*/case.json, then run\n"
           "ulpgate judge {}\n",
           cases_, runs, folder_, quote_words({&folder_, 1})));
     }
-    console_.flush();
     return cases_ > 0 ? ExitStatus::all_well : ExitStatus::nothing_checked;
   }
 
@@ -96,7 +91,6 @@ class Exporter {
   std::string folder_;
   OfflineKernel kernel_;
   std::optional<int64_t> rounds_;
-  Output console_;
   std::set<std::string> seen_;  // A batch file may name one case for several backends
   std::map<std::string, int64_t> skips_;
   std::string list_;

@@ -1,6 +1,7 @@
 #include "drivers/cli/list_backends.hpp"
 
 #include "core/error.hpp"
+#include "drivers/grammar/general_options.hpp"
 #include "harness/report/table.hpp"
 #include "harness/run/plugin_path.hpp"
 #include "harness/supervise/worker.hpp"
@@ -28,13 +29,10 @@ Table describe_backend(const std::string& backend) {
 
 }  // namespace
 
-std::string list_backends(std::span<const std::string> arguments) {
-  constexpr std::string_view option = "--backend=";
+std::string list_backends(const std::optional<std::string>& list) {
   std::vector<std::string> backends;
   for (const BundledBackend& backend : bundled_backends()) backends.push_back(backend.name);
-  for (const std::string& word : arguments) {
-    if (word.starts_with(option)) backends = split(word.substr(option.size()), ',');
-  }
+  if (list) backends = parse_backends(*list);
   std::string text;
   for (const std::string& backend : backends) {
     text += backend + "\n" + format_table(describe_backend(backend), 2, "  ");

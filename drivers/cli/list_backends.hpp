@@ -1,12 +1,12 @@
 #pragma once
 
-#include <span>
+#include <optional>
 #include <string>
 
 namespace ulpgate {
 
-// Describes the backends that `arguments` name with --backend, or else the bundled ones. Each is
+// Describes the backends of --backend's list, or else the bundled ones. Each is
 // opened in a process of its own.
-std::string list_backends(std::span<const std::string> arguments);
+std::string list_backends(const std::optional<std::string>& list);
 
 }  // namespace ulpgate

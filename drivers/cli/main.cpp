@@ -17,9 +17,7 @@ namespace ulpgate {
 namespace {
 
 ExitStatus show(const std::string& text) {
-  Output console;
-  console.write(text);
-  console.flush();
+  print(text);
   return ExitStatus::all_well;
 }
 
@@ -36,7 +34,7 @@ ExitStatus obey(CommandLine line) {
   }
   if (line.shows_help) return show(help_text(line.arguments));
   if (line.shows_version) return show("ulpgate " ULPGATE_VERSION "\n");
-  if (line.lists_backends) return show(list_backends(line.arguments));
+  if (line.lists_backends) return show(list_backends(take_option(line.arguments, "backend")));
   return run_cases(line);
 }
 

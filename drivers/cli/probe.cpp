@@ -4,7 +4,9 @@
 
 #include "core/error.hpp"
 #include "drivers/cli/subcommand.hpp"
+#include "drivers/grammar/general_options.hpp"
 #include "harness/report/output.hpp"
+#include "harness/report/plain_text.hpp"
 #include "harness/report/table.hpp"
 #include "harness/supervise/interrupt.hpp"
 #include "harness/supervise/worker.hpp"
@@ -61,7 +63,7 @@ std::string page_of(const Result& result) {
 }
 
 ExitStatus probe(CommandLine line) {
-  const std::string backends = take_option(line.arguments, "backend").value_or("onednn");
+  const auto backends = parse_backends(take_option(line.arguments, "backend").value_or(""));
   const auto types = split(take_option(line.arguments, "dt").value_or("f32,bf16,f16"), ',');
   if (!line.arguments.empty())
     throw InputError("probe takes --backend and --dt, got '{}'", line.arguments.front());
@@ -73,18 +75,16 @@ ExitStatus probe(CommandLine line) {
   }
 
   Interrupt::start_catching();
-  Output console;
   bool has_measured = false;
   bool has_failed = false;
-  for (const std::string& backend : split(backends, ',')) {
+  for (const std::string& backend : backends) {
     Worker worker(backend, {.timeout = std::chrono::duration<double>(line.timeout_seconds),
                             .inspect = measure});
     const BackendInfo about = worker.wait_until_open();
     for (const std::string& type : types) {
       const Result result = ask(worker, type);
-      console.write(fmt::format("{} [{}{}], matmul in {}\n{}", backend, one_line(about.version),
-                                about.simulated ? ", simulated" : "", type, page_of(result)));
-      console.flush();
+      print(fmt::format("{} [{}{}], matmul in {}\n{}", backend, one_line(about.version),
+                        about.simulated ? ", simulated" : "", type, page_of(result)));
       has_measured |= result.status == Status::passed;
       has_failed |= result.status == Status::failed ||
                     !std::ranges::all_of(result.properties, &PropertyResult::holds);

@@ -30,9 +30,10 @@ ExitStatus list_cases(const CommandLine& line, Plan& plan) {
     throw InputError("--mode=L runs nothing, so there is nothing to report or to resume");
   }
   Reports reports(std::move(options));
-  plan.visit(0, [&](size_t number, const PlannedCase& planned) {
+  const auto list = [&](size_t number, const PlannedCase& planned) {
     reports.add_listed(number, quote_words(planned.words));
-  });
+  };
+  plan.visit(0, list, Detail::words);
   return reports.finish();
 }
 

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "core/text.hpp"
 #include "drivers/cli/subcommand.hpp"
 #include "drivers/gate/known_failures.hpp"
@@ -54,12 +55,10 @@ ExitStatus merge(CommandLine line) { return write_reports(std::move(line), true)
 
 double take_factor(Words& arguments) {
   const std::string text = take_option(arguments, "factor").value_or("2");
-  try {
+  return naming("--factor", [&] {
     if (const double factor = parse_real(text); factor >= 1) return factor;
     throw InputError("expected 1 or more, got {}", text);
-  } catch (const InputError& error) {
-    throw InputError("--factor: {}", error.what());
-  }
+  });
 }
 
 ExitStatus diff(CommandLine line) {
@@ -73,9 +72,7 @@ ExitStatus diff(CommandLine line) {
     file.write(changes.markdown());
     file.close();
   }
-  Output console;
-  console.write(changes.text());
-  console.flush();
+  print(changes.text());
   return changes.exit_status();
 }
 

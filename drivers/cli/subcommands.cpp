@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "core/text.hpp"
 #include "drivers/cli/subcommand.hpp"
+#include "drivers/grammar/general_options.hpp"
 #include "drivers/grammar/words.hpp"
 
 namespace ulpgate {
@@ -36,11 +38,12 @@ const Subcommand* take_subcommand(std::vector<std::string>& arguments) {
 }
 
 std::optional<std::string> take_option(std::vector<std::string>& arguments, std::string_view name) {
-  const std::string prefix = "--" + std::string(name) + "=";
   std::optional<std::string> value;
   std::erase_if(arguments, [&](const std::string& word) {
-    if (word.starts_with(prefix)) value = word.substr(prefix.size());
-    return word.starts_with(prefix);
+    const OptionWord option = split_option(word);
+    if (!is_same_option(option.name, name)) return false;
+    value = option.value;
+    return true;
   });
   return value;
 }
@@ -49,12 +52,10 @@ std::optional<int64_t> take_number(std::vector<std::string>& arguments, std::str
                                    int64_t least) {
   const std::optional<std::string> text = take_option(arguments, name);
   if (!text) return std::nullopt;
-  try {
+  return naming(fmt::format("--{}", name), [&] {
     if (const int64_t number = parse_integer(*text); number >= least) return number;
     throw InputError("expected {} or more, got {}", least, *text);
-  } catch (const InputError& error) {
-    throw InputError("--{}: {}", name, error.what());
-  }
+  });
 }
 
 void expect_only_files(const std::vector<std::string>& arguments, std::string_view command) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/take.hpp"
 #include "core/text.hpp"
 
 namespace ulpgate {
@@ -33,11 +34,6 @@ void store_in_dst(Graph& graph, TensorId input) {
     throw Unsupported("only one input can start in dst: src in place, or that of a sum post-op");
   }
   graph.tensors[input].stored_in = graph.nodes.back().dst();
-}
-
-std::optional<Quantization> take(Quantizations& quantizations, const std::string& tensor) {
-  auto entry = quantizations.extract(tensor);
-  return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
 }
 
 }  // namespace

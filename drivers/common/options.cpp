@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <map>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -28,7 +28,12 @@ void check_dtypes(std::string_view value) {
 }
 
 void check_tags(std::string_view value) {
-  for (const std::string& tag : split(value, ':')) parse_layout(tag, Dims(max_rank, 1));
+  for (const std::string& tag : split(value, ':')) {
+    // A tag with an x serves any rank, and any other that of its letters.
+    const size_t letters = std::min(tag.find_first_of("0123456789"), tag.size());
+    const size_t rank = tag.find_first_of("xX") < letters ? max_rank : std::min(letters, max_rank);
+    parse_layout(tag, Dims(rank, 1));
+  }
 }
 
 void check_direction(std::string_view value) {
@@ -196,14 +201,20 @@ std::vector<std::string> split_entries(std::string_view text) {
 
 int64_t parse_mask(std::string_view policy, size_t channel_axis) {
   const int64_t channels = int64_t{1} << channel_axis;
-  const std::map<std::string_view, int64_t> masks{
-      {"common", 0},        {"per_tensor", -1},
-      {"per_oc", channels}, {"per_ocic", channels | channels / 2},
-      {"per_dim_0", 1},     {"per_dim_1", 2},
-      {"per_dim_01", 3},    {"per_dim_2", 4},
-      {"per_dim_3", 8}};
+  const std::array<std::pair<std::string_view, int64_t>, 9> masks{
+      {{"common", 0},
+       {"per_tensor", -1},
+       {"per_oc", channels},
+       {"per_ocic", channels | channels / 2},
+       {"per_dim_0", 1},
+       {"per_dim_1", 2},
+       {"per_dim_01", 3},
+       {"per_dim_2", 4},
+       {"per_dim_3", 8}}};
   const std::string word = lowercase(policy);
-  if (const auto named = masks.find(word); named != masks.end()) return named->second;
+  for (const auto& [name, mask] : masks) {
+    if (name == word) return mask;
+  }
   if (word.find_first_not_of("0123456789") != std::string::npos) {
     throw InputError("expected a mask, common, per_oc, per_dim_N or per_tensor, got '{}'", policy);
   }

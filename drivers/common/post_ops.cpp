@@ -98,7 +98,7 @@ PostOp eltwise_op(std::string_view alg, const std::string& alpha, const std::str
   // These differ only in what a backward pass reads.
   for (const std::string_view suffix : {"_use_dst_for_bwd", "_dst"}) {
     if (!name.ends_with(suffix)) continue;
-    name.resize(name.size() - suffix.size());
+    name.erase(name.size() - suffix.size());
     attrs.values["use_dst"] = "true";
   }
   attrs.values["alg"] = name;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/text.hpp"
-#include "harness/report/json_text.hpp"
+#include "harness/report/plain_text.hpp"
 
 namespace ulpgate {
 namespace {

@@ -1,7 +1,6 @@
 #include "drivers/gate/known_failures.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <iterator>
 #include <utility>
 
@@ -14,7 +13,7 @@ namespace {
 
 // Without its settings, and without a plugin's folder, which differs between machines.
 std::string family_of(const std::string& backend) {
-  return std::filesystem::path(backend.substr(0, backend.find(':'))).filename();
+  return split(backend.substr(0, backend.find(':')), '/').back();
 }
 
 std::string choose_backend(const KnownFile& file, std::span<const std::string> backends) {

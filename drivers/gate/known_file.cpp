@@ -6,16 +6,15 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "core/text.hpp"
-#include "harness/report/json_text.hpp"
-#include "harness/report/line_reader.hpp"
-#include "harness/report/table.hpp"
+#include "harness/files/text_file.hpp"
+#include "harness/report/plain_text.hpp"
 #include "harness/run_causes.hpp"
 
 namespace ulpgate {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::string_view any_other_words = "...";
 
 bool is_code(std::string_view word) {
@@ -104,16 +103,11 @@ std::string KnownEntry::text() const {
 KnownFile KnownFile::parse(std::string path, std::string_view text) {
   KnownFile file{std::move(path)};
   file.has_crlf = text.find("\r\n") != std::string_view::npos;
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   while (!text.empty()) {
     const std::string& line = file.lines.emplace_back(text.substr(0, text.find_first_of("\r\n")));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
-    try {
-      read_last_line(file);
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", file.place(file.lines.size() - 1), error.what());
-    }
+    naming(file.place(file.lines.size() - 1), [&] { read_last_line(file); });
   }
   if (std::cmp_greater(std::ranges::count_if(file.entries, &KnownEntry::is_pattern),
                        max_known_patterns)) {
@@ -124,14 +118,11 @@ KnownFile KnownFile::parse(std::string path, std::string_view text) {
 }
 
 KnownFile KnownFile::read(const std::string& path) {
-  std::string text;
-  for (LineReader lines(path); lines.next();) {
-    text += lines.line() + "\n";
-    if (text.size() > max_known_bytes) {
-      throw InputError("{}: a known-failures file has at most {} MiB", path, max_known_bytes >> 20);
-    }
+  const std::optional<std::string> text = read_text_file(path, max_known_bytes);
+  if (!text) {
+    throw InputError("{}: a known-failures file has at most {} MiB", path, max_known_bytes >> 20);
   }
-  return parse(path, text);
+  return parse(path, *text);
 }
 
 std::string KnownFile::reason_at(size_t line) const {

@@ -7,7 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "drivers/gate/skip_patterns.hpp"
-#include "harness/report/table.hpp"
+#include "harness/report/plain_text.hpp"
 #include "harness/run_causes.hpp"
 
 namespace ulpgate {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "core/text.hpp"
 
 namespace ulpgate {
@@ -25,12 +26,10 @@ constexpr Launcher launchers[] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE
 std::optional<int64_t> variable(const char* name) {
   const char* text = std::getenv(name);
   if (text == nullptr || *text == '\0') return std::nullopt;
-  try {
+  return naming(name, [&] {
     if (const int64_t value = parse_integer(text); value >= 0 && value <= INT32_MAX) return value;
     throw InputError("it is out of range");
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", name, error.what());
-  }
+  });
 }
 
 // This job's place in a Slurm array, from 0, and the array's size.

@@ -105,16 +105,18 @@ size_t Plan::next_own(size_t number) const {
   return std::min(number, all_cases());
 }
 
-void Plan::visit(size_t first, const std::function<void(size_t, PlannedCase&)>& visit) {
+void Plan::visit(size_t first, const std::function<void(size_t, PlannedCase&)>& visit,
+                 Detail detail) {
   size_t number = 0;
   size_t wanted = next_own(first);
   if (wanted == all_cases()) return;
+  const auto visit_if_wanted = [&](PlannedCase& planned) {
+    if (number++ != wanted) return;
+    visit(wanted, planned);
+    wanted = next_own(number);
+  };
   read_arguments(arguments_, texts_, [&](const Selection& selection) {
-    for_each_case(selection, [&](PlannedCase& planned) {
-      if (number++ != wanted) return;
-      visit(wanted, planned);
-      wanted = next_own(number);
-    });
+    for_each_case(selection, visit_if_wanted, detail);
   });
 }
 

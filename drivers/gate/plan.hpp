@@ -34,7 +34,8 @@ class Plan {
   size_t next_own(size_t number) const;
 
   // Visits the own cases from `first` on, each with its number.
-  void visit(size_t first, const std::function<void(size_t, PlannedCase&)>& visit);
+  void visit(size_t first, const std::function<void(size_t, PlannedCase&)>& visit,
+             Detail detail = Detail::whole);
 
  private:
   void refuse_too_many();

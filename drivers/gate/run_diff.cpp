@@ -11,6 +11,7 @@
 #include "drivers/gate/case_name.hpp"
 #include "drivers/gate/saved_runs.hpp"
 #include "harness/report/markdown_text.hpp"
+#include "harness/report/plain_text.hpp"
 #include "harness/report/table.hpp"
 
 namespace ulpgate {

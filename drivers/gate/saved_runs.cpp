@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "drivers/gate/shard.hpp"
 #include "harness/report/sweep_summary.hpp"
 #include "harness/supervise/interrupt.hpp"
@@ -24,11 +25,7 @@ void add_once(std::vector<T>& values, const T& value) {
 size_t for_each_result(const std::string& path, const std::function<void(Result&)>& visit) {
   ResultsFile file(path);
   while (std::optional<Result> result = file.next()) {
-    try {
-      visit(*result);
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", file.lines().place(), error.what());
-    }
+    naming(file.lines().place(), [&] { visit(*result); });
     Interrupt::throw_if_noted();
   }
   return file.missing();

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "core/text.hpp"
 #include "drivers/gate/launcher.hpp"
 #include "harness/supervise/interrupt.hpp"
@@ -29,7 +30,7 @@ uint32_t scrambled(uint32_t index) {
 
 Shard Shard::parse(const std::string& text) {
   if (text.empty()) return {};
-  try {
+  return naming("--shard=" + text, [&] {
     const std::vector<std::string> halves = split(text, '/');
     Shard shard{.index = 0};
     if (lowercase(text) == "auto") shard = shard_of_environment();
@@ -39,9 +40,7 @@ Shard Shard::parse(const std::string& text) {
     }
     if (shard.count > max_shards) throw InputError("a run has at most {} shards", max_shards);
     return shard;
-  } catch (const InputError& error) {
-    throw InputError("--shard={}: {}", text, error.what());
-  }
+  });
 }
 
 ReportOptions Shard::with_own_files(ReportOptions options) const {

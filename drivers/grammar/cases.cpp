@@ -62,16 +62,30 @@ Words data_words(const GeneralValues& general, const Case& test) {
   return words;
 }
 
+// A problem's words, with `setting` after its driver and `data` before its descriptor.
+Words spliced(const Words& problem, const Words& setting, const Words& data) {
+  Words words;
+  words.reserve(problem.size() + setting.size() + data.size());
+  words.push_back(problem.front());
+  words.insert(words.end(), setting.begin(), setting.end());
+  words.insert(words.end(), problem.begin() + 1, problem.end() - 1);
+  words.insert(words.end(), data.begin(), data.end());
+  words.push_back(problem.back());
+  return words;
+}
+
 // Multiplies one problem by the lists that every driver has.
 class CaseExpander {
  public:
   CaseExpander(const Problem& problem, const ProblemText& text, const GeneralValues& general,
-               const std::function<void(PlannedCase&)>& visit)
-      : text_(text), general_(general), visit_(visit) {
+               const std::function<void(PlannedCase&)>& visit, Detail detail)
+      : text_(text), general_(general), visit_(visit), is_whole_(detail == Detail::whole) {
     test_.needs_gpu = general.needs_gpu;
     const KernelFilter& filter = general.kernels.active();
     (filter.are_wanted ? test_.wanted_kernels : test_.skipped_kernels) = filter.parts;
     test_.by_node = !problem.driver->file_option.empty();
+    const auto is_default = [](const Spec& fill) { return fill.name.empty(); };
+    if (!is_whole_ && std::ranges::none_of(general.fills, is_default)) return;
     try {
       test_.graph = build_graph(problem, general);
     } catch (const Unsupported& reason) {
@@ -102,28 +116,31 @@ class CaseExpander {
     }
   }
 
-  void visit_each_backend(const Settings& contract) {
-    std::string skip_reason = skip_reason_;
+  // Empty for a case that can run.
+  std::string checked_skip_reason() const {
+    if (!skip_reason_.empty()) return skip_reason_;
     try {
-      if (skip_reason.empty()) check_case(test_);
-      if (skip_reason.empty() && general_.mode != "L") check_memory(test_.graph);
+      check_case(test_);
+      if (general_.mode != "L") check_memory(test_.graph);
+      return "";
     } catch (const Unsupported& reason) {
-      skip_reason = reason.what();
+      return reason.what();
     }
+  }
+
+  void visit_each_backend(const Settings& contract) {
+    const std::string skip_reason = is_whole_ ? checked_skip_reason() : "";
     const Words data = data_words(general_, test_);
     for (const std::string& backend : general_.backends) {
-      PlannedCase planned{backend,
-                          text_.words,
-                          setting_words(general_, backend, contract),
-                          skip_reason.empty() ? &test_ : nullptr,
-                          skip_reason,
-                          test_.fill_is_default};
-      Words& words = planned.words;
-      words.insert(words.begin() + 1, planned.setting.begin(), planned.setting.end());
-      words.insert(words.end() - 1, data.begin(), data.end());
-      if (Words series = text_.series; !series.empty()) {
-        series.insert(series.begin() + 1, planned.setting.begin(), planned.setting.end());
-        planned.point = {quote_words(series), text_.variable, text_.value};
+      PlannedCase planned{.backend = backend,
+                          .setting = setting_words(general_, backend, contract),
+                          .test = is_whole_ && skip_reason.empty() ? &test_ : nullptr,
+                          .skip_reason = skip_reason,
+                          .may_constrain_nothing = test_.fill_is_default};
+      planned.words = spliced(text_.words, planned.setting, data);
+      if (is_whole_ && !text_.series.empty()) {
+        planned.point = {quote_words(spliced(text_.series, planned.setting, {})), text_.variable,
+                         text_.value};
       }
       visit_(planned);
     }
@@ -132,6 +149,7 @@ class CaseExpander {
   const ProblemText& text_;
   const GeneralValues& general_;
   const std::function<void(PlannedCase&)>& visit_;
+  bool is_whole_;
   Case test_;
   std::string skip_reason_;
 };
@@ -148,10 +166,11 @@ double count_cases(const Selection& selection) {
   return count;
 }
 
-void for_each_case(const Selection& selection, const std::function<void(PlannedCase&)>& visit) {
+void for_each_case(const Selection& selection, const std::function<void(PlannedCase&)>& visit,
+                   Detail detail) {
   for_each_problem(selection, [&](const Problem& problem, const ProblemText& text) {
     try {
-      CaseExpander(problem, text, selection.general, visit).expand();
+      CaseExpander(problem, text, selection.general, visit, detail).expand();
     } catch (const InputError& error) {
       throw InputError("{}: {}", quote_words(text.words), error.what());
     }

@@ -7,7 +7,7 @@
 
 #include "drivers/grammar/reader.hpp"
 #include "harness/case.hpp"
-#include "harness/report/sweep_summary.hpp"
+#include "harness/result.hpp"
 
 namespace ulpgate {
 
@@ -25,8 +25,13 @@ struct PlannedCase {
 // At most how many cases there are, with the default fills counted as one.
 double count_cases(const Selection& selection);
 
+// How much of a PlannedCase is wanted. Its words alone mostly need no graph, and nothing is
+// checked.
+enum class Detail : uint8_t { words, whole };
+
 // Builds and checks each case. Throws InputError, naming the problem.
-void for_each_case(const Selection& selection, const std::function<void(PlannedCase&)>& visit);
+void for_each_case(const Selection& selection, const std::function<void(PlannedCase&)>& visit,
+                   Detail detail = Detail::whole);
 
 // The same for each descriptor of `arguments`.
 void for_each_case(std::span<const std::string> arguments,

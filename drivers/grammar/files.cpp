@@ -1,13 +1,10 @@
 #include "drivers/grammar/files.hpp"
 
-#include <array>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <optional>
 
 #include "core/error.hpp"
+#include "harness/files/text_file.hpp"
 #include "harness/run/plugin_path.hpp"
 
 namespace ulpgate {
@@ -60,19 +57,13 @@ bool is_same_file(const std::string& a, const std::string& b) {
 
 const std::string& BatchTexts::get(const std::string& path) {
   if (const auto known = texts_.find(path); known != texts_.end()) return known->second;
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 16384> block{};
-  while (file.read(block.data(), block.size()).gcount() > 0) {
-    text.append(block.data(), file.gcount());
-    if (bytes_ + text.size() > max_batch_bytes) {
-      throw InputError("'{}' is too large: the limit for all batch files together is {} MiB", path,
-                       max_batch_bytes >> 20);
-    }
+  std::optional<std::string> text = read_text_file(path, max_batch_bytes - bytes_);
+  if (!text) {
+    throw InputError("'{}' is too large: the limit for all batch files together is {} MiB", path,
+                     max_batch_bytes >> 20);
   }
-  if (!file.eof()) throw InputError("cannot read '{}': {}", path, std::strerror(errno));
-  bytes_ += text.size();
-  return texts_[path] = std::move(text);
+  bytes_ += text->size();
+  return texts_[path] = std::move(*text);
 }
 
 }  // namespace ulpgate

@@ -18,14 +18,7 @@ namespace {
 using Includers = std::span<const std::string>;
 
 void set_backends(GeneralValues& values, const std::string& list, Includers /*unused*/) {
-  values.backends.clear();
-  for (const std::string& text : split(list, ',')) {
-    Spec backend = Spec::parse(text.empty() ? default_backend : text);
-    if (backend.name.find_first_of("/.") == std::string::npos) {
-      backend.name = lowercase(backend.name);
-    }
-    values.backends.push_back(backend.text());
-  }
+  values.backends = parse_backends(list);
 }
 
 void set_fills(GeneralValues& values, const std::string& list, Includers /*unused*/) {
@@ -158,6 +151,18 @@ constexpr std::array<GeneralOption, 15> general_option_table{{
 }};
 
 }  // namespace
+
+std::vector<std::string> parse_backends(std::string_view list) {
+  std::vector<std::string> backends;
+  for (const std::string& text : split(list, ',')) {
+    Spec backend = Spec::parse(text.empty() ? default_backend : text);
+    if (backend.name.find_first_of("/.") == std::string::npos) {
+      backend.name = lowercase(backend.name);
+    }
+    backends.push_back(backend.text());
+  }
+  return backends;
+}
 
 std::span<const GeneralOption> general_options() { return general_option_table; }
 

@@ -15,6 +15,9 @@ namespace ulpgate {
 
 constexpr std::string_view default_backend = "onednn";
 
+// The value of --backend, each entry as a repro spells it. Throws InputError.
+std::vector<std::string> parse_backends(std::string_view list);
+
 // --impl or --skip-impl, whichever came last.
 struct KernelFilter {
   std::vector<std::string> parts;  // Of a kernel's name

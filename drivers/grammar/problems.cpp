@@ -70,10 +70,13 @@ void for_each_size(Problem problem, const Selection& selection,
   for (const Variable variable : variables) sizes.push_back(variable->second.size());
   std::vector<size_t> at(sizes.size());
   const size_t longest = std::ranges::max_element(sizes) - sizes.begin();
+  Problem sized = problem;
+  const std::vector<std::string*> patterns = swept_texts(problem);
+  const std::vector<std::string*> texts = swept_texts(sized);
   do {
-    Problem sized = problem;
+    for (size_t i = 0; i < texts.size(); ++i) *texts[i] = *patterns[i];
     const auto substitute = [&](size_t i) {
-      for (std::string* text : swept_texts(sized)) {
+      for (std::string* text : texts) {
         substitute_variable(*text, variables[i]->first, variables[i]->second[at[i]]);
       }
     };
@@ -91,15 +94,17 @@ void for_each_size(Problem problem, const Selection& selection,
 
 Words words_of(const Problem& problem, const std::string& label) {
   const Driver& driver = *problem.driver;
-  Words words{fmt::format("--{}", driver.name)};
-  for (const Option& option : driver.options) {
-    if (problem.is_default(option.name)) continue;
-    words.push_back(fmt::format("--{}={}", option.name, problem[option.name]));
+  Words words;
+  words.reserve(driver.options.size() + 2);
+  words.push_back(std::string("--").append(driver.name));
+  for (size_t index = 0; index < driver.options.size(); ++index) {
+    if (problem.is_default_at(index)) continue;
+    words.push_back(option_word(driver.options[index].name, problem.values[index]));
   }
   if (driver.file_option.empty()) {
     words.push_back(label.empty() ? problem.descriptor : problem.descriptor + "_n" + label);
   } else {
-    words.push_back(fmt::format("--{}={}", driver.file_option, label));
+    words.push_back(option_word(driver.file_option, label));
   }
   return words;
 }

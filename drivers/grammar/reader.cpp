@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "drivers/grammar/words.hpp"
 
 namespace ulpgate {
@@ -12,8 +13,9 @@ namespace {
 // The entries of a list, with "" for the default.
 std::vector<std::string> parse_list(const Option& option, const std::string& value) {
   std::vector<std::string> list = option.is_list ? split(value, ',') : std::vector{value};
+  const std::string default_value = lowercase(option.default_value);
   for (std::string& entry : list) {
-    if (lowercase(entry) == lowercase(option.default_value)) entry.clear();
+    if (lowercase(entry) == default_value) entry.clear();
     try {
       if (option.check != nullptr && !entry.empty()) option.check(entry);
     } catch (const Unsupported&) {
@@ -47,11 +49,7 @@ class ArgumentReader {
     if (name == "batch") return read_batch(find_file(value, includers_).path);
     if (now_.driver != nullptr && name == now_.driver->file_option) return read_file_option(value);
     if (includers_.empty() && name != "mode" && !is_ignored_option(name)) unused_option_ = word;
-    try {
-      set_option(name, value);
-    } catch (const InputError& error) {
-      throw InputError("--{}: {}", name, error.what());
-    }
+    naming("--" + name, [&] { set_option(name, value); });
   }
 
   void finish() const {

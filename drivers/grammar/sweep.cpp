@@ -1,12 +1,12 @@
 #include "drivers/grammar/sweep.hpp"
 
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 
 namespace ulpgate {
 namespace {
-
-constexpr std::string_view capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 void append_range(std::string_view text, std::vector<int64_t>& numbers) {
   const size_t dots = text.find("..");
@@ -30,12 +30,14 @@ void append_range(std::string_view text, std::vector<int64_t>& numbers) {
   }
 }
 
+bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+
 // Where `name` stands as a whole run of capitals.
 size_t find_variable(std::string_view text, std::string_view name) {
-  for (size_t start = text.find_first_of(capitals); start != std::string_view::npos;) {
-    const size_t end = text.find_first_not_of(capitals, start);
-    if (text.substr(start, end - start) == name) return start;
-    start = text.find_first_of(capitals, end);
+  for (size_t start = 0; (start = text.find(name, start)) != std::string_view::npos; ++start) {
+    const size_t end = start + name.size();
+    const bool continues_a_run = start > 0 && is_capital(text[start - 1]);
+    if (!continues_a_run && (end == text.size() || !is_capital(text[end]))) return start;
   }
   return std::string_view::npos;
 }
@@ -50,8 +52,8 @@ std::vector<int64_t> parse_numbers(std::string_view text) {
 
 void add_variables(Sweep& sweep, std::string_view text) {
   for (const std::string& variable : split(text, ':')) {
-    const size_t end = variable.find_first_not_of(capitals);
-    if (end == 0 || end == std::string::npos || variable[end] != '=') {
+    const size_t end = std::ranges::find_if_not(variable, is_capital) - variable.begin();
+    if (end == 0 || end == variable.size() || variable[end] != '=') {
       throw InputError("expected a name in capitals and values, as in K=10..390+10; got '{}'",
                        variable);
     }

@@ -3,26 +3,29 @@
 #include <algorithm>
 #include <cctype>
 
+#include <array>
 #include "core/error.hpp"
 
 namespace ulpgate {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::string_view list_separators = ",+:*";
 
 bool is_blank(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
 
-bool is_shell_safe(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-         std::string_view("_-+=:,./@%").find(c) != std::string_view::npos;
-}
+// A table, since every character of every repro is looked up.
+constexpr std::array<bool, 256> shell_safe = [] {
+  std::array<bool, 256> table{};
+  for (const unsigned char c : std::string_view(
+           "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@%")) {
+    table[c] = true;
+  }
+  return table;
+}();
+
+bool is_shell_safe(unsigned char c) { return shell_safe[c]; }
 
 }  // namespace
-
-WordReader::WordReader(std::string_view text) : rest_(text) {
-  if (rest_.starts_with(byte_order_mark)) rest_.remove_prefix(byte_order_mark.size());
-}
 
 std::optional<std::string> WordReader::next() {
   skip_blanks_and_comments();
@@ -96,9 +99,15 @@ OptionWord split_option(const std::string& word) {
   return {word.substr(2, equals - 2), word.substr(equals + 1)};
 }
 
+std::string option_word(std::string_view name, std::string_view value) {
+  std::string word = "--";
+  word.append(name).append(1, '=').append(value);
+  return word;
+}
+
 void check_printable(std::string_view word) {
   for (const char c : word) {
-    if (std::iscntrl(static_cast<unsigned char>(c)) != 0) {
+    if (static_cast<unsigned char>(c) < ' ' || c == '\x7F') {
       throw InputError("expected plain UTF-8 text, got the control character {:#04x}", int{c});
     }
   }

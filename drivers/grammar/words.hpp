@@ -14,7 +14,7 @@ using Words = std::vector<std::string>;
 class WordReader {
  public:
   // `text` outlives the reader.
-  explicit WordReader(std::string_view text);
+  explicit WordReader(std::string_view text) : rest_(text) {}
 
   // Throws InputError for a quote left open, or a backslash with nothing after it.
   std::optional<std::string> next();
@@ -41,6 +41,9 @@ struct OptionWord {
 
 // The halves of --name=value. Both are empty for any other word.
 OptionWord split_option(const std::string& word);
+
+// "--name=value"
+std::string option_word(std::string_view name, std::string_view value);
 
 // Throws InputError for a control character, which no one-line repro could hold.
 void check_printable(std::string_view word);

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/take.hpp"
 #include "core/text.hpp"
 #include "drivers/onednn_graph/op_kinds.hpp"
 #include "reference/graph_builder.hpp"

@@ -1,5 +1,6 @@
 #include "drivers/onednn_graph/translator.hpp"
 
+#include "core/take.hpp"
 #include "core/text.hpp"
 
 namespace ulpgate::onednn_graph {

@@ -8,7 +8,7 @@
 
 #include "drivers/common/post_ops.hpp"
 #include "drivers/grammar/words.hpp"
-#include "harness/report/table.hpp"
+#include "harness/report/plain_text.hpp"
 
 namespace ulpgate {
 namespace {

@@ -1,7 +1,5 @@
 #include "drivers/search/simpler.hpp"
 
-#include <fmt/core.h>
-
 #include "drivers/common/options.hpp"
 #include "drivers/grammar/problems.hpp"
 
@@ -41,7 +39,7 @@ void add_simpler_options(const Words& words, std::vector<Words>& cases) {
     if (is_general && name != "seed" && name != "load" && name != "require") continue;
     cases.push_back(without(words, index));
     for (const std::string& shorter : shorter_values(name, value)) {
-      cases.emplace_back(words)[index] = fmt::format("--{}={}", name, shorter);
+      cases.emplace_back(words)[index] = option_word(name, shorter);
     }
   }
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/dtype.hpp"
-#include "harness/supervise/protocol.hpp"
+#include "harness/run_causes.hpp"
 
 namespace ulpgate {
 namespace {

@@ -5,10 +5,11 @@
 #include <algorithm>
 
 #include "backends/model/zoo_escapes.hpp"
+#include "core/text.hpp"
 #include "drivers/grammar/words.hpp"
 #include "drivers/selftest/gates.hpp"
-#include "harness/report/table.hpp"
-#include "harness/supervise/protocol.hpp"
+#include "harness/report/plain_text.hpp"
+#include "harness/run_causes.hpp"
 
 namespace ulpgate {
 namespace {

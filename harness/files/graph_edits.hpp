@@ -16,24 +16,17 @@ struct ShapeEdit {
 };
 
 // What the command line changes in a graph file as it is read. Tensors and nodes go by their
-// names, or by their ids in a oneDNN file.
+// names, or by their ids in a format that has no names. A reader removes each edit that it applies.
 struct GraphEdits {
   std::optional<DType> dtype;
-  std::string fpmath;  // For every matmul; empty keeps what the file says
+  std::string fpmath;  // For every op that has a math mode; empty keeps what the file says
   std::map<std::string, DType> tensor_dtypes;
   std::map<std::string, ShapeEdit> input_shapes;
   std::map<std::string, Attrs> node_attrs;
   std::map<std::string, std::string> node_kinds;
 };
 
-// Removes and returns the edit for `name`, so that those left over in the end can be refused.
-template <class Edit>
-std::optional<Edit> take(std::map<std::string, Edit>& edits, const std::string& name) {
-  auto entry = edits.extract(name);
-  return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
-}
-
-// Throws InputError for an edit that was never taken.
+// Throws InputError for an edit that is left over.
 void check_all_taken(const GraphEdits& edits);
 
 }  // namespace ulpgate

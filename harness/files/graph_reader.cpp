@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/take.hpp"
 #include "core/text.hpp"
 #include "harness/files/graph_file.hpp"
 #include "harness/files/json_file.hpp"
@@ -115,9 +116,6 @@ class Reader {
     const size_t nodes = document.at("ops").items().size();
     if (nodes < 1 || nodes > max_nodes) {
       throw InputError("a graph has 1 to {} ops, got {}", max_nodes, nodes);
-    }
-    if (!edits_.node_kinds.empty()) {
-      throw InputError("--op-kind is for oneDNN graphs; here use --op-attrs=NODE:alg:NAME");
     }
   }
 

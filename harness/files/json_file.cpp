@@ -1,13 +1,9 @@
 #include "harness/files/json_file.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <unordered_set>
+#include "harness/files/text_file.hpp"
 
 namespace ulpgate {
 namespace {
@@ -100,25 +96,13 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   int line_ = 1;
 };
 
-std::string read_text(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (std::array<char, 1 << 16> chunk{}; file && text.size() <= max_json_bytes;) {
-    text.append(chunk.data(), file.read(chunk.data(), chunk.size()).gcount());
-  }
-  if (text.size() > max_json_bytes) {
-    throw InputError("{}: a JSON file has at most {} MiB", path, max_json_bytes >> 20);
-  }
-  if (!file.eof()) throw InputError("{}: cannot be read: {}", path, std::strerror(errno));
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw InputError("{}:1: expected UTF-8, got UTF-16", path);
-  }
-  return text;
-}
-
 }  // namespace
 
-Json read_json_file(const std::string& path) { return parse_json(read_text(path), path); }
+Json read_json_file(const std::string& path) {
+  std::optional<std::string> text = read_text_file(path, max_json_bytes);
+  if (!text) throw InputError("{}: a JSON file has at most {} MiB", path, max_json_bytes >> 20);
+  return parse_json(std::move(*text), path);
+}
 
 Json parse_json(std::string text, const std::string& name) {
   TreeBuilder builder(std::move(text));

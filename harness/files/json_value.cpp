@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/naming.hpp"
 #include "core/text.hpp"
 #include "harness/files/json_file.hpp"
 
@@ -23,11 +24,7 @@ const std::string& Json::string() const {
 
 int64_t Json::integer() const {
   if (kind != Kind::number) refuse(*this, "an integer");
-  try {
-    return parse_integer(text);
-  } catch (const InputError& error) {
-    throw InputError("\"{}\": {}", key, error.what());
-  }
+  return naming(fmt::format("\"{}\"", key), [&] { return parse_integer(text); });
 }
 
 Dims Json::integers() const {

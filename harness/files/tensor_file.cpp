@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "core/parallel.hpp"
 #include "harness/files/npy.hpp"
 #include "harness/files/safetensors.hpp"
@@ -199,23 +200,14 @@ class TensorReader {
   StoredTensor stored_;
 };
 
-template <class Body>
-auto naming_file(const std::string& source, Body body) {
-  try {
-    return body();
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", source, error.what());
-  }
-}
-
 }  // namespace
 
 void check_tensor_file(const std::string& source, const Dims& dims) {
-  naming_file(source, [&] { const TensorReader reader(source, dims); });
+  naming(source, [&] { const TensorReader reader(source, dims); });
 }
 
 Loaded load_tensor_file(const std::string& source, const View& into) {
-  return naming_file(source, [&] { return TensorReader(source, into.dims).load(into); });
+  return naming(source, [&] { return TensorReader(source, into.dims).load(into); });
 }
 
 }  // namespace ulpgate

@@ -1,7 +1,5 @@
 #include "harness/report/comparison.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "harness/report/table.hpp"
@@ -31,7 +29,7 @@ std::vector<std::string> Comparison::Accuracy::row(const std::string& group,
                                  std::to_string(count(Status::skipped))};
   if (outputs == 0) return cells;
   cells.insert(cells.end(),
-               {least_pcc ? fmt::format("{:.6f}", *least_pcc) : "n/a", brief(max_ulp),
+               {pcc_text(least_pcc), brief(max_ulp),
                 percent(exact_shares / static_cast<double>(outputs)), brief(limit_ratio)});
   return cells;
 }

@@ -4,16 +4,10 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "harness/files/json_file.hpp"
 
 namespace ulpgate {
-
-std::string valid_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return std::string(text);
-  return nlohmann::json::parse(json_string(std::string(text)));
-}
 
 void append_json(std::string& json, std::string_view text) {
   const auto is_plain = [](unsigned char c) {

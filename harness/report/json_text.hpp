@@ -5,9 +5,6 @@
 
 namespace ulpgate {
 
-// With U+FFFD for bytes that are not UTF-8.
-std::string valid_utf8(std::string_view text);
-
 // These append one JSON value. Infinities and NaN, which JSON lacks, are the strings "inf", "-inf"
 // and "nan".
 void append_json(std::string& json, std::string_view text);

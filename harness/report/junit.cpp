@@ -6,10 +6,9 @@
 #include <system_error>
 
 #include "core/text.hpp"
-#include "harness/report/json_text.hpp"
+#include "harness/report/plain_text.hpp"
 #include "harness/report/report_file.hpp"
 #include "harness/report/result_text.hpp"
-#include "harness/report/table.hpp"
 #include "harness/run_causes.hpp"
 
 namespace ulpgate {
@@ -43,7 +42,7 @@ std::string xml_text(std::string_view raw) {
   return xml;
 }
 
-// "onednn.matmul". Readers take what precedes the last dot for a package.
+// "BACKEND.DRIVER". Readers take what precedes the last dot for a package.
 std::string class_name(const Result& result) {
   std::string_view driver = std::string_view(result.repro).substr(0, result.repro.find(' '));
   if (driver.starts_with("--")) driver.remove_prefix(2);

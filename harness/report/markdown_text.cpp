@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "harness/report/json_text.hpp"
-#include "harness/report/table.hpp"
+#include "harness/report/plain_text.hpp"
 
 namespace ulpgate::markdown {
 namespace {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 #include <utility>
 
@@ -56,6 +57,29 @@ void Output::flush() {
 void Output::close() {
   flush();
   if (::close(std::exchange(fd_, -1)) != 0) fail_to_write(name_);
+}
+
+void print(std::string_view text) {
+  Output console;
+  console.write(text);
+  console.flush();
+}
+
+void replace_file(const std::string& path, std::string_view text) {
+  namespace fs = std::filesystem;
+  const std::string target = fs::weakly_canonical(path);
+  const std::string draft = target + ".new";
+  try {
+    Output file(draft);
+    file.write(text);
+    file.close();
+    if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
+    fs::rename(draft, target);
+  } catch (const std::system_error&) {
+    std::error_code unreported;
+    fs::remove(draft, unreported);
+    throw;
+  }
 }
 
 bool is_stream(const std::string& path) {

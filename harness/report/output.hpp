@@ -30,6 +30,12 @@ class Output {
   std::string unwritten_;
 };
 
+// Writes to stdout at once.
+void print(std::string_view text);
+// The file gets all of the text or stays as it was, even on a full disk. It keeps its permissions,
+// and a link to it stays a link. Throws std::system_error.
+void replace_file(const std::string& path, std::string_view text);
+
 // A device or a pipe, or one of this process's streams wherever it leads. It is never emptied.
 bool is_stream(const std::string& path);
 // Whether another process has the file open as an Output.

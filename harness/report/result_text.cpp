@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "harness/report/plain_text.hpp"
 #include "harness/report/status.hpp"
 #include "harness/report/table.hpp"
 
@@ -39,10 +40,6 @@ std::string note(std::string_view text) {
     if (!line.empty()) lines += fmt::format("{}{}\n", note_indent, one_line(line));
   }
   return lines;
-}
-
-std::string pcc_text(const std::optional<double>& pcc) {
-  return pcc ? fmt::format("{:.6f}", *pcc) : "n/a";
 }
 
 std::string output_text(const OutputResult& output) {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
-#include "harness/report/table.hpp"
+#include "harness/report/plain_text.hpp"
 #include "harness/run_causes.hpp"
 
 namespace ulpgate {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include "harness/report/plain_text.hpp"
 
 namespace ulpgate {
 
@@ -25,20 +25,12 @@ std::string format_table(const Table& rows, size_t text_columns, std::string_vie
   return text;
 }
 
-std::string one_line(std::string_view text) {
-  std::string line(text);
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-  return line;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
-
 std::string brief(double value) {
   return value >= 100 && value < 1e6 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
+}
+
+std::string pcc_text(const std::optional<double>& pcc) {
+  return pcc ? fmt::format("{:.6f}", *pcc) : "n/a";
 }
 
 std::string percent(double share) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,14 +13,10 @@ using Table = std::vector<std::vector<std::string>>;
 // and the others, which hold numbers, on the right.
 std::string format_table(const Table& rows, size_t text_columns, std::string_view indent);
 
-// With a blank for each control character, so that a backend's words can neither break a line nor
-// steer the terminal.
-std::string one_line(std::string_view text);
-// Without the blanks and tabs at its ends.
-std::string_view trimmed(std::string_view text);
-
 // Three significant digits, or a whole number up to a million.
 std::string brief(double value);
+// Six decimals, or "n/a".
+std::string pcc_text(const std::optional<double>& pcc);
 // A percentage that is 0% or 100% only where the share is exactly that.
 std::string percent(double share);
 

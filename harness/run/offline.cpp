@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "harness/files/tensor_file.hpp"
+#include "harness/files/text_file.hpp"
 #include "harness/run/graph_digest.hpp"
 #include "harness/run/reference_run.hpp"
 #include "harness/run/saved_case.hpp"
@@ -70,7 +71,7 @@ Values read_run(const fs::path& folder, const Graph& graph, Values values) {
     }
     std::string reason(200, '\0');
     reason.resize(skipped.read(reason.data(), std::ssize(reason)).gcount());
-    if (reason.starts_with("\xef\xbb\xbf")) reason.erase(0, 3);
+    drop_byte_order_mark(reason);
     throw Unsupported("skipped.txt: {}", reason.substr(0, reason.find_first_of("\r\n")));
   }
   try {

@@ -130,6 +130,24 @@ TEST(CommandLine, ListsBackendsThoughOneCrashes) {
   EXPECT_THAT(outcome.out, ContainsRegex("not ready: .*SIGABRT.*ops: +reorder\n.*acc=f32"));
 }
 
+TEST(CommandLine, EveryCommandIgnoresTheCaseOfOptionsAndBackends) {
+  EXPECT_THAT(run_ulpgate("--list-backends --Backend=Model").out,
+              ContainsRegex("^model\n +version:"));
+  const Outcome probed = run_shell(ulpgate_path() + " probe --BACKEND=Model --Dt=f32");
+  EXPECT_EQ(probed.status, 0) << probed;
+}
+
+TEST(CommandLine, SaysHowToGetABackendThatIsNotBuilt) {
+  const TempDir folder;
+  folder.write("lib/ulpgate/bundled.txt", "first build it\nsecond install it, and build again\n");
+  ASSERT_EQ(run_shell("cp " + ulpgate_path() + " .", folder.path()).status, 0);
+  const auto refusal_of = [&](const std::string& backend) {
+    return run_shell("./ulpgate --reorder 2x2 --backend=" + backend, folder.path()).err;
+  };
+  EXPECT_THAT(refusal_of("second"), HasSubstr("is not built: install it, and build again\n"));
+  EXPECT_THAT(refusal_of("third"), HasSubstr("expected first, second or a plugin's path"));
+}
+
 TEST(CommandLine, HelpShowsOptionsFillsAndExamples) {
   EXPECT_THAT(run_ulpgate("--help").out,
               AllOf(HasSubstr("--jobs"), HasSubstr("--sweep="), HasSubstr("\n  ulpgate --bnorm ")));

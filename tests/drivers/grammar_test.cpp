@@ -169,6 +169,23 @@ TEST(Batch, ResetKeepsTheCallersChoicesAndItsOwnEndWithIt) {
                   "--reorder --backend=a --seed=3 3x3"));
 }
 
+TEST(Grammar, TheWordsAloneAreThoseOfTheWholeCases) {
+  const auto words_in = [](Detail detail) {
+    std::vector<Words> cases;
+    BatchTexts texts;
+    read_arguments(
+        split_words("--backend=model,eigen --matmul --dt=f32,f64 --require=exact 2x3:3x4 "
+                    "--fill=uniform,normal --seed=1,2 --sweep=K=1,2:KK=3 KKxK:Kx4"),
+        texts, [&](const Selection& selection) {
+          for_each_case(
+              selection, [&](PlannedCase& planned) { cases.push_back(planned.words); }, detail);
+        });
+    return cases;
+  };
+  EXPECT_EQ(words_in(Detail::words), words_in(Detail::whole));
+  EXPECT_EQ(words_in(Detail::words).back().back(), "3x2:2x4");
+}
+
 TEST(Batch, ReadsWhatWindowsSaves) {
   const TempDir folder;
   const std::string file = folder.write(
@@ -176,7 +193,9 @@ TEST(Batch, ReadsWhatWindowsSaves) {
   EXPECT_THAT(repros("--batch=" + file),
               ElementsAre("--reorder --dt=f16 '2X3_né'", "--reorder --dt=bf16 '2X3_né'"));
   EXPECT_THAT(refusal("--batch=" + folder.write("wide", std::string("\xFF\xFE-\0-\0", 6))),
-              HasSubstr("wide:1: expected plain UTF-8 text"));
+              HasSubstr("wide:1: expected UTF-8, got UTF-16"));
+  EXPECT_THAT(refusal("--batch=" + folder.write("unmarked", std::string("-\0-\0", 4))),
+              HasSubstr("unmarked:1: expected plain UTF-8 text"));
 }
 
 TEST(Batch, ErrorsNameFileAndLine) {

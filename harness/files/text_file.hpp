@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace ulpgate {
+
+// Some editors start a UTF-8 file with one.
+void drop_byte_order_mark(std::string& text);
+
+// All of a file or pipe, without a byte order mark; nothing if it has more than `max_bytes`.
+// Throws InputError, naming the file, if it cannot be read or is in UTF-16.
+std::optional<std::string> read_text_file(const std::string& path, size_t max_bytes);
+
+}  // namespace ulpgate
