@@ -3,6 +3,7 @@
 #include "drivers/common/gradient.hpp"
 #include "drivers/common/norms.hpp"
 #include "drivers/common/options.hpp"
+#include "drivers/common/values.hpp"
 
 namespace ulpgate {
 namespace {

@@ -4,6 +4,7 @@
 #include "drivers/common/norms.hpp"
 #include "drivers/common/options.hpp"
 #include "drivers/common/smaller.hpp"
+#include "drivers/common/values.hpp"
 
 namespace ulpgate {
 namespace {

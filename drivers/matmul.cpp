@@ -6,6 +6,7 @@
 #include "drivers/common/dice.hpp"
 #include "drivers/common/options.hpp"
 #include "drivers/common/smaller.hpp"
+#include "drivers/common/values.hpp"
 
 namespace ulpgate {
 namespace {

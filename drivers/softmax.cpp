@@ -7,6 +7,7 @@
 #include "drivers/common/gradient.hpp"
 #include "drivers/common/options.hpp"
 #include "drivers/common/smaller.hpp"
+#include "drivers/common/values.hpp"
 
 namespace ulpgate {
 namespace {

@@ -54,17 +54,22 @@ def loaded(array: Array) -> torch.Tensor:
     return shared(array.astype(WIDENED[array.dtype.name]) if array.dtype.name in WIDENED else array)
 
 
-def is_fused(node: Node, graph: Graph) -> bool:
-    """Whether the node dequantizes an operand for matmuls alone, which may then read its codes."""
-    dst = node.outputs["dst"]
-    if node.op != "dequantize" or dst.kind != "inner" or dst.dtype.itemsize < 4:
-        return False
-    return all(
-        reader.op == "matmul" and role != "bias"
+def fused_nodes(graph: Graph) -> set[Node]:
+    """Those that dequantize an operand for matmuls alone, which may then read its codes."""
+    needed_as_values = {
+        tensor
         for reader in graph.nodes
         for role, tensor in reader.inputs.items()
-        if tensor is dst
-    )
+        if reader.op != "matmul" or role == "bias"
+    }
+    return {
+        node
+        for node in graph.nodes
+        if node.op == "dequantize"
+        and (dst := node.outputs["dst"]).kind == "inner"
+        and dst.dtype.itemsize >= 4
+        and dst not in needed_as_values
+    }
 
 
 def graph(graph: Graph, inputs: dict[str, Array]) -> dict[str, Array]:
@@ -73,9 +78,10 @@ def graph(graph: Graph, inputs: dict[str, Array]) -> dict[str, Array]:
         raise NotImplementedError(f"the torch backend has no {', '.join(sorted(missing))}")
     values: dict[str, Any] = {name: loaded(array).to(device) for name, array in inputs.items()}
     last_reader = {tensor: node for node in graph.nodes for tensor in node.inputs.values()}
+    fused = fused_nodes(graph)
     for node in graph.nodes:
         operands = {role: values[tensor.name] for role, tensor in node.inputs.items()}
-        if is_fused(node, graph):
+        if node in fused:
             bits = 4 if node.inputs["src"].dtype.name in WIDENED else 8
             values[node.outputs["dst"].name] = Coded(operands.pop("src"), **operands, bits=bits)
             continue

@@ -43,14 +43,14 @@ class Run {
       : line_(line),
         shard_(Shard::parse(line.shard)),
         options_(shard_.with_own_files(line.report_options())) {
-    Reports::void_on_error(options_, line.resumes,
-                           [&] { plan_.emplace(line.arguments, shard_, line.start); });
+    Reports::report_bad_input(options_, line.resumes,
+                              [&] { plan_.emplace(line.arguments, shard_, line.start); });
     options_.check_paths(plan_->files());
   }
 
   ExitStatus run() {
     if (plan_->only_lists()) return list_cases(line_, *plan_);
-    Reports::void_on_error(options_, line_.resumes, [&] {
+    Reports::report_bad_input(options_, line_.resumes, [&] {
       if (!line_.known_failures_path.empty()) {
         known_ = KnownFailures::open(line_.known_failures_path, plan_->backends());
       }

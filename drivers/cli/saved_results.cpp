@@ -23,7 +23,7 @@ ExitStatus write_reports(CommandLine&& line, bool merges) {
   ReportOptions options = line.report_options(line.arguments);
   std::optional<SavedRuns> runs;
   std::optional<KnownFailures> known;
-  Reports::void_on_error(options, /*keeps_json=*/false, [&] {
+  Reports::report_bad_input(options, /*keeps_json=*/false, [&] {
     runs.emplace(line.arguments);
     if (merges) runs->check_shards();
     if (line.known_failures_path.empty()) return;

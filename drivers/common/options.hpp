@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,7 +7,7 @@
 #include "core/dims.hpp"
 #include "drivers/driver.hpp"
 
-// The options that several drivers share, and the readers of their values.
+// The options that several drivers share, and what a problem says through them.
 namespace ulpgate {
 
 // Each of these two takes one value, or several separated by colons.
@@ -32,11 +31,6 @@ void refuse_missing_attributes(const Problem& problem, bool has_math_modes = fal
 
 bool is_training(const Problem& problem);
 
-// The word in lower case. Throws InputError if it is none of the choices.
-std::string parse_choice(std::string_view word, std::initializer_list<std::string_view> choices);
-// The letters in upper case. Throws InputError for one that is not in `known`.
-std::string parse_flags(std::string_view letters, std::string_view known);
-
 // One piece of the option's value for each of `count` tensors. A single piece stands for them all.
 std::vector<std::string> per_tensor(const Problem& problem, std::string_view option, size_t count);
 
@@ -47,14 +41,5 @@ Dims parse_shape(const Problem& problem);
 
 // With its first extent replaced by --mb, if that is given.
 Dims with_minibatch(const Problem& problem, Dims dims);
-
-// The entries of an attribute, which have a plus between them. None for an empty text.
-std::vector<std::string> split_entries(std::string_view text);
-
-// A number, or one of benchdnn's names for one. `channel_axis` is the axis that per_oc means.
-int64_t parse_mask(std::string_view policy, size_t channel_axis);
-
-// The extents of the axes whose bit is set in `mask`, and 1 for the others.
-Dims masked_dims(const Dims& dims, int64_t mask);
 
 }  // namespace ulpgate

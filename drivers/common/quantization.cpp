@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "drivers/common/options.hpp"
+#include "drivers/common/values.hpp"
 
 namespace ulpgate {
 namespace {

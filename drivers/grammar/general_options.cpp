@@ -9,7 +9,7 @@
 
 #include "core/contract.hpp"
 #include "core/error.hpp"
-#include "drivers/common/options.hpp"
+#include "drivers/common/values.hpp"
 #include "harness/files/tensor_source.hpp"
 
 namespace ulpgate {

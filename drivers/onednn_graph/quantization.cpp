@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/text.hpp"
-#include "drivers/common/options.hpp"
+#include "drivers/common/values.hpp"
 #include "drivers/onednn_graph/translator.hpp"
 
 namespace ulpgate::onednn_graph {

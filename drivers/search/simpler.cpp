@@ -1,6 +1,6 @@
 #include "drivers/search/simpler.hpp"
 
-#include "drivers/common/options.hpp"
+#include "drivers/common/values.hpp"
 #include "drivers/grammar/problems.hpp"
 
 namespace ulpgate {

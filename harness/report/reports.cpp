@@ -142,8 +142,8 @@ ExitStatus Reports::finish_after(const std::function<void()>& produce) {
   return finish();
 }
 
-void Reports::void_on_error(ReportOptions options, bool keeps_json,
-                            const std::function<void()>& prepare) {
+void Reports::report_bad_input(ReportOptions options, bool keeps_json,
+                               const std::function<void()>& prepare) {
   try {
     prepare();
   } catch (const InputError& error) {

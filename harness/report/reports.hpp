@@ -57,8 +57,8 @@ class Reports {
   // Calls `produce`, then finish(). The reports are also ended if it throws.
   ExitStatus finish_after(const std::function<void()>& produce);
   // Calls `prepare`. If it throws InputError, the reports say so, and no earlier run's stay behind.
-  static void void_on_error(ReportOptions options, bool keeps_json,
-                            const std::function<void()>& prepare);
+  static void report_bad_input(ReportOptions options, bool keeps_json,
+                               const std::function<void()>& prepare);
 
  private:
   void tally(const Result& result, bool is_shown);
