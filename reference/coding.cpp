@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -28,6 +29,13 @@ Coding coding_of(const Graph& graph, const Node& node, std::string_view role) {
     source = producer_of(graph, coding.codes);
   }
   return source != nullptr && source->op == "dequantize" ? Coding::of(*source) : coding;
+}
+
+std::optional<double> common_value(const Tensor& scale) {
+  if (!scale.file.empty() || !scale.fill.starts_with("constant:")) return std::nullopt;
+  const Spec fill = Spec::parse(scale.fill);
+  const std::string* value = fill.find("value");
+  return value != nullptr ? std::optional(parse_real(*value)) : std::nullopt;
 }
 
 bool scales_or_shifts(const Node& node) {

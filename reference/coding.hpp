@@ -20,6 +20,9 @@ struct Coding {
 // Looks back from an input of `node`, through one reorder, as far as a dequantize node.
 Coding coding_of(const Graph& graph, const Node& node, std::string_view role);
 
+// The value of a scale that the case states as one number.
+std::optional<double> common_value(const Tensor& scale);
+
 // Whether the node is a conversion with a scale or a zero point.
 bool scales_or_shifts(const Node& node);
 

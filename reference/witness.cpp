@@ -1,6 +1,7 @@
 #include "reference/witness.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "reference/groups.hpp"
@@ -20,6 +21,29 @@ Pattern Witness::pattern() const {
   Pattern signs = Pattern::constant(small).with_random_sign();
   signs.density = density;
   return signs;
+}
+
+Absorbed::Absorbed(int64_t terms, int64_t most, Random stream)
+    : stride(int64_t{1} << stream.below(7, 0)),
+      mantissa(1 + static_cast<double>(stream.below(4, 1)) / 4),
+      boost(std::array<double, 6>{1, 1, 1, 1, 4, most_boost}.at(stream.below(6, 5))),
+      cancels(stream.below(4, 2) != 0) {
+  const int64_t room = std::max<int64_t>(terms - 2, 0);
+  const int64_t fewest = most / (stream.below(2, 4) == 0 ? 2 : 8);
+  while (stride > 1 && room / stride < fewest) stride /= 2;
+  count = std::min(most, room / stride);
+  // Some runs lie beside the last term, for a kernel that starts there.
+  const bool is_reversed = cancels && stream.below(3, 3) == 0;
+  first = is_reversed ? terms - 1 - stride : stride;
+  if (is_reversed) stride = -stride;
+}
+
+double Absorbed::ratio(const Contract& contract) {
+  return std::ldexp(1, contract.accumulator_bits - 3);
+}
+
+int64_t Absorbed::draws(const Tensor& tensor, int64_t terms) {
+  return ceil_div(tensor.count() > 1 << 18 ? 32 : 256, tensor.count() / terms);
 }
 
 Recipe single_term_recipe(const Dims& axes, int64_t terms, int bits, int low, int high) {

@@ -21,6 +21,33 @@ struct Witness {
   Pattern pattern() const;
 };
 
+// For a sum that is never owed exactly. A large term comes first and its negative last, and between
+// them lie small ones of 8u times its size. An accumulator that is three bits short loses each of
+// those, where the limit allows 4u for each. Some stride puts them all into the large term's lane,
+// and some mantissa puts that term at the foot of a binade, whatever factor a kernel gives it.
+struct Absorbed {
+  static constexpr int64_t fewest_terms = 8;  // In a shorter sum, the limit covers the loss
+  static constexpr double most_boost = 32;
+
+  int64_t first;  // The place of a small term
+  int64_t stride;
+  int64_t count;
+  double mantissa;  // A factor of three bits for all terms
+  double boost;     // Of the small terms: a much shorter accumulator then errs more on each
+  bool cancels;     // Without the last term the limit is half as wide, but only f32 shows the loss
+
+  // Up to `most` small terms, in a sum of `terms`.
+  Absorbed(int64_t terms, int64_t most, Random stream);
+
+  int64_t place(int64_t i) const { return first + i * stride; }
+  // That of the small terms, which must not take the large one beside them into a finer binade.
+  double sign() const { return stride > 0 ? 1 : -1; }
+  // The large term over a small one.
+  static double ratio(const Contract& contract);
+  // How many draws it takes to meet each kind of run. Large tensors make do with the likely ones.
+  static int64_t draws(const Tensor& tensor, int64_t terms);
+};
+
 // Zeros, but for one value in each group of `terms` along `axes`. It has `bits` significant bits
 // and an exponent from `low` to `high`, so whatever cuts, clamps or flushes it shows in the result.
 Recipe single_term_recipe(const Dims& axes, int64_t terms, int bits, int low, int high);

@@ -48,9 +48,10 @@ double to_f32(double value) { return static_cast<float>(value); }
 
 void binary(const Call& call) {
   const bool integers = is_integer(call.src()) && is_integer(call.inputs.at("src1"));
+  const bool converts = call.has("s32-operands-in-f32");
   const auto run = [&](auto operation) {
     combine<2>(call, {"src", "src1"}, [=](double a, double b) {
-      const double result = operation(a, b);
+      const double result = converts ? operation(to_f32(a), to_f32(b)) : operation(a, b);
       return integers ? result : to_f32(result);
     });
   };

@@ -61,6 +61,9 @@ void pass_partials_in_bf16(const Job& job) {
   }
 }
 
+double saturate_s16(double value) { return std::clamp<double>(value, INT16_MIN, INT16_MAX); }
+double wrap_s16(double value) { return static_cast<int16_t>(static_cast<int64_t>(value)); }
+
 // As x86's pmaddubsw does.
 void saturate_pairs(const Job& job) {
   if (!job.summation.is_of_integers) {
@@ -70,8 +73,21 @@ void saturate_pairs(const Job& job) {
   job.sums = {};
   for (int64_t k = 0; k < job.terms.count; k += 2) {
     Lanes pair = job.part(k, std::min(k + 2, job.terms.count));
-    for (double& value : pair) value = std::clamp<double>(value, INT16_MIN, INT16_MAX);
+    for (double& value : pair) value = saturate_s16(value);
     job.add(pair);
+  }
+}
+
+// Adds one term after another, and passes each partial sum of integers through `hold`.
+template <double (*hold)(double)>
+void add_in_s16(const Job& job) {
+  job.sums = {};
+  Lanes term;
+  for (int64_t k = 0; k < job.terms.count; ++k) {
+    job.terms.fetch(k, term);
+    job.add(term);
+    for (size_t lane = 0; job.summation.is_of_integers && lane < job.terms.lanes; ++lane)
+      job.sums[lane] = hold(job.sums[lane]);
   }
 }
 
@@ -110,6 +126,8 @@ constexpr std::pair<Fault, void (*)(const Job&)> faulty_sums[] = {
     {Fault("tail-added-twice"), overlap_tail},
     {Fault("partials-in-bf16"), pass_partials_in_bf16},
     {Fault("pairs-saturate-s16"), saturate_pairs},
+    {Fault("s16-sum-wraps"), add_in_s16<wrap_s16>},
+    {Fault("s16-sum-saturates"), add_in_s16<saturate_s16>},
     {Fault("order-depends-on-run"), start_where_the_run_says},
     {Fault("order-depends-on-position"), reorder_at_the_edge},
     {Fault("order-depends-on-batch"), reorder_a_lone_row},

@@ -74,6 +74,8 @@ inline constexpr Specimen general_zoo[] = {
      "Accumulates in f16", "narrow-accumulator"},
     {"acc-21-bits", "acc=21", Kind::narrow, "matmul sum mean", "--dt=f32,bf16,f16",
      "An accumulator three bits short", "narrow-accumulator"},
+    {"softmax-acc-21-bits", "acc=21", Kind::narrow, "long-softmax", "--alg=softmax",
+     "The same in the sum of a softmax", "inexact-factor"},
     {"long-serial-sum", "order=serial", Kind::narrow, "long-mean", "",
      "A serial f32 sum far past the contract's longest chain", "long-chain"},
     {"partials-in-bf16", planted, Kind::narrow, "matmul sum mean", "--dt=bf16",

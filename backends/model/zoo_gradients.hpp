@@ -22,6 +22,8 @@ inline constexpr Specimen gradient_zoo[] = {
      "A gradient's sums accumulate in bf16", "narrow-accumulator inexact-sum"},
     {"gradient-acc-21-bits", "acc=21", Kind::narrow, "lnorm-bwd bnorm-bwd softmax-bwd", "--dt=f32,bf16",
      "A gradient's accumulator is three bits short", "narrow-accumulator narrow-intermediate inexact-sum"},
+    {"unshifted-acc-21-bits", "acc=21", Kind::narrow, "lnorm-bwd-data bnorm-bwd-data", "--dt=f32,bf16",
+     "The same where no diff_shift shows a sum", "narrow-accumulator"},
     {"gradient-keeps-xhat-in-bf16", planted, Kind::narrow, "lnorm-bwd bnorm-bwd", "--dt=f32,bf16",
      "The normalised value is rounded to bf16 on its way into the gradient", "narrow-intermediate"},
     {"softmax-gradient-sum-in-bf16", planted, Kind::narrow, "softmax-bwd", "--dt=f32,bf16",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "core/float_math.hpp"
 #include "reference/coded_fill.hpp"
@@ -87,6 +88,21 @@ PointwiseOp::Formula comparison(Compare compare, bool keeps_nan) {
 
 bool is_comparison(const Node& node) { return node.attrs.text("alg").size() == 2; }
 
+// Any other result may be stored through f32, which loses as much as converting the operands does.
+bool shows_low_bits_of_s32(const Graph& graph, const Node& node) {
+  const std::string& alg = node.attrs.text("alg");
+  const auto is_s32 = [&](const Port& port) {
+    return graph.tensors[port.tensor].dtype == DType::s32;
+  };
+  if (info(graph.dst(node).dtype).is_float) return false;
+  return (alg == "add" || alg == "sub" || is_comparison(node)) &&
+         std::ranges::all_of(node.inputs, is_s32);
+}
+
+Pattern integers_near(int middle) {
+  return {Pattern::Draw::full_range, 1, 0, middle - 7, middle + 7};
+}
+
 class Binary : public PointwiseOp {
  public:
   Binary()
@@ -101,6 +117,8 @@ class Binary : public PointwiseOp {
                          "eq", "ne"}}},
              .fills = {
                  {"ties", "a few small integers, so that operands are often equal"},
+                 {"past-f32",
+                  "integers that are nearly equal or nearly cancel, and too long for f32"},
                  {"in-range", "small values, whose results stay in the range of a narrow dst"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
@@ -135,14 +153,15 @@ class Binary : public PointwiseOp {
 
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
     const std::string& alg = node.attrs.text("alg");
-    if (alg == "eq") return {"ties"};
     const bool has_floats = std::ranges::any_of(node.inputs, [&](const Port& port) {
       return info(graph.tensors[coding_of(graph, node, port.role).codes].dtype).is_float;
     });
-    std::vector<std::string> fills{"normal"};
-    if (is_comparison(node)) {
-      fills.insert(fills.begin(), "ties");
-    } else {
+    std::vector<std::string> fills;
+    if (is_comparison(node)) fills.emplace_back("ties");
+    if (alg != "eq") fills.emplace_back("normal");
+    if (shows_low_bits_of_s32(graph, node)) fills.emplace_back("past-f32");
+    if (alg == "eq") return fills;
+    if (!is_comparison(node)) {
       if (has_floats) fills.emplace_back("exponents");
       if (info(graph.dst(graph.nodes.back()).dtype).bytes == 1) fills.emplace_back("in-range");
     }
@@ -155,6 +174,11 @@ class Binary : public PointwiseOp {
     if (plan.fill == "ties") {
       plan.set("src", Pattern::integers(-1, 1));
       plan.set("src1", Pattern::integers(-1, 1));
+    }
+    if (plan.fill == "past-f32") {
+      plan.set("src", integers_near(1 << 29));
+      plan.set("src1", integers_near(alg == "add" ? -(1 << 29) : 1 << 29));
+      return 8;
     }
     if (plan.fill == "in-range") {
       const double room = std::min(Window(plan).max, 256.0);
@@ -181,6 +205,7 @@ class Binary : public PointwiseOp {
   }
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override {
+    if (shows_low_bits_of_s32(context.graph, node)) return {operands_in_f32(context, node)};
     if (node.attrs.text("alg") != "div") return {};
     return reciprocal_hypotheses("src1", [&](int bits) {
       return [&context, &node, bits](std::string_view, int64_t index) {
@@ -188,6 +213,19 @@ class Binary : public PointwiseOp {
                                                operand_at(context, node, "src1", index), bits)};
       };
     });
+  }
+
+ private:
+  Hypothesis operands_in_f32(const Context& context, const Node& node) const {
+    return {{"narrow-operands", "both s32 operands are converted to f32 first"},
+            [&context, &node, apply = formula(context, node)](std::string_view, int64_t index) {
+              std::array<EstimateStrip, 3> strips{};
+              auto& [a, b, result] = strips;
+              a.value[0] = round_to(DType::f32, operand_at(context, node, "src", index));
+              b.value[0] = round_to(DType::f32, operand_at(context, node, "src1", index));
+              apply(std::array{a.estimates(), b.estimates()}, 1, result);
+              return Prediction{result.value[0]};
+            }};
   }
 };
 

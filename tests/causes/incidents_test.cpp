@@ -89,5 +89,12 @@ TEST(CauseOf, ALostTermSaysWhichAndWhere) {
   expect_cause("--backend=model:fault=one-term-lost" + problem, "lost-term", "only dst[6,18]");
 }
 
+TEST(Softmax, NamesALostTermThoughOtherRowsEndInNan) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=model:fault=last-term-lost --softmax --fill=specials --seed=7 3x12 67x2052");
+  ASSERT_EQ(outcome.results.size(), 2) << outcome;
+  for (const Result& result : outcome.results) EXPECT_EQ(result.cause, "lost-term") << result.repro;
+}
+
 }  // namespace
 }  // namespace ulpgate::test

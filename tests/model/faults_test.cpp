@@ -28,6 +28,15 @@ TEST_P(Fault, IsCaughtByTheDefaultFillsAtEverySize) {
   }
 }
 
+// An integer mean cannot show the harness which term it lost, so the zoo has no cause to ask for.
+TEST(OneLostTerm, FailsAnIntegerMeanOfAnyLength) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=model:fault=one-term-lost --reduce --alg=mean --sdt=u8,s8 --ddt=u8,s8 "
+      "3x12:3x1 67x2052:67x1 5x20003:5x1");
+  ASSERT_GE(outcome.results.size(), 12) << outcome;
+  EXPECT_THAT(escapes(outcome), testing::IsEmpty());
+}
+
 // For each default fill, the largest error of a kernel on a problem.
 std::map<std::string, double> errors_by_fill(const Specimen& kernel, const Words& problem) {
   std::map<std::string, double> errors;

@@ -18,6 +18,7 @@ class Planner : CodedProduct {
     const std::string_view fill = plan_.fill;
     if (fill == "witness" || fill == "halfway" || fill == "group-scales")
       return plan_coded_witness(plan_);
+    if (fill == "absorbed") return plan_coded_absorbed(plan_);
     if (fill == "single-src") return single_term(src_, wei_);
     if (fill == "single-wei") return single_term(wei_, src_);
     if (fill == "single-bias") {

@@ -43,7 +43,8 @@ class CodedProduct {
   bool are_integers_;
 };
 
-// The fills that are made of small whole terms. Returns the RMS expected of the result.
+// The fills that are made of small whole terms. They return the RMS expected of the result.
 double plan_coded_witness(const FillPlan& plan);
+double plan_coded_absorbed(const FillPlan& plan);
 
 }  // namespace ulpgate

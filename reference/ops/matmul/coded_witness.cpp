@@ -26,7 +26,11 @@ struct Share {
                  ? std::max(operand.type().min_normal, std::min(1.0, binade(top) * 0x1p-22))
                  : 1) {}
 
-  double headroom() const { return std::max(binade(top) / unit, 1.0); }
+  // The largest power of two by which a code of `mantissa` units can grow.
+  double headroom(double mantissa = 1) const {
+    return std::max(binade(top / mantissa) / unit, 1.0);
+  }
+  bool has_mantissas() const { return of.type().is_float && of.type().precision >= 3; }
   Pattern ordinary() const {
     if (of.is_signed()) return Pattern::constant(unit).with_random_sign();
     return {Pattern::Draw::integer, unit, 0, 1, top >= 2 ? 2 : 1};
@@ -39,7 +43,7 @@ class WitnessPlanner : CodedProduct {
 
   // Small terms whose sum dst can show. `witness` adds large ones that cancel, and under `halfway`
   // the sums are multiples of a half.
-  double run() const {
+  double witness() const {
     const auto [a, b] = fit_units();
     const double step = step_of(a, b);
     // In floats, a zero point may be taken out after the sum, which then holds it twice over.
@@ -68,6 +72,48 @@ class WitnessPlanner : CodedProduct {
     bias.scale = binade(step);
     plan_.set("bias", bias);
     return step * std::sqrt(std::min(most_terms, terms_));
+  }
+
+  // Each row of src picks the places of the small terms, and each column of wei their mantissa,
+  // if its type has one.
+  double absorbed() const {
+    const auto [a, b] = fit_units();
+    const double step = step_of(a, b);
+    const bool columns_vary = b.has_mantissas();
+    const bool rows_vary = !columns_vary && a.has_mantissas();
+    const double ratio = Absorbed::ratio(plan_.contract);
+    const double in_wei = std::min(b.headroom(columns_vary ? 1.75 : 1), ratio);
+    const double in_src = std::min(a.headroom(rows_vary ? 1.75 : 1), ratio / in_wei);
+    const double last_sign = src_.is_signed() ? -1 : wei_.is_signed() ? 1 : 0;
+    const auto most = static_cast<int64_t>(std::clamp(window_.max / (2 * step), 1.0, 32.0));
+    const double most_boost = std::clamp(binade(window_.max / (64 * step)), 1.0, a.headroom(1.75));
+    const auto of_src = [=, depth = depth_, axis = src_.depth_axis, unit = a.unit](const View& view,
+                                                                                   Random random) {
+      patch_groups(view, {axis}, [&](const View& rows, int64_t row, int64_t first) {
+        const Absorbed run(depth, most, random.fork(row));
+        const double size = unit * (rows_vary ? run.mantissa : 1);
+        const double small =
+            (last_sign < 0 ? run.sign() : 1) * std::min(run.boost, most_boost) * size;
+        for (int64_t i = 0; i < run.count; ++i) rows.set(first + run.place(i), small);
+        if (run.cancels) rows.set(first + depth - 1, last_sign * in_src * size);
+        rows.set(first, in_src * size);
+      });
+    };
+    const auto of_wei = [=, depth = depth_, axis = wei_.depth_axis](const View& view, Random) {
+      patch_groups(view, {axis}, [&](const View& columns, int64_t /*column*/, int64_t first) {
+        const double large = in_wei * columns.get(first);
+        columns.set(first + depth - 1, last_sign > 0 ? -large : large);
+        columns.set(first, large);
+      });
+    };
+    Pattern columns{Pattern::Draw::integer, b.unit / 4, 0, 4, columns_vary ? 7 : 4};
+    columns.shared = 1U << wei_.depth_axis;
+    src_.set({.pattern = Pattern::constant(0),
+              .patch = of_src,
+              .draws = Absorbed::draws(src_.codes(), depth_)});
+    wei_.set({columns, of_wei});
+    plan_.set("bias", Pattern::constant(0));
+    return step * static_cast<double>(most);
   }
 
  private:
@@ -190,6 +236,7 @@ class WitnessPlanner : CodedProduct {
 
 }  // namespace
 
-double plan_coded_witness(const FillPlan& plan) { return WitnessPlanner(plan).run(); }
+double plan_coded_witness(const FillPlan& plan) { return WitnessPlanner(plan).witness(); }
+double plan_coded_absorbed(const FillPlan& plan) { return WitnessPlanner(plan).absorbed(); }
 
 }  // namespace ulpgate

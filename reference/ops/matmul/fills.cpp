@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/float_math.hpp"
 #include "reference/coded_fill.hpp"
 #include "reference/groups.hpp"
 #include "reference/op.hpp"
@@ -86,6 +87,12 @@ bool is_coded(const Graph& graph, const Node& node) {
          ends_quantized(graph);
 }
 
+// Then no sum is owed exactly, and `witness` goes without its pair.
+bool has_inexact_scale(const Graph& graph, const Coding& coding) {
+  const double scale = coding.scale ? common_value(graph.tensors[*coding.scale]).value_or(1) : 1;
+  return std::abs(scale) != binade(scale);
+}
+
 // Scales the weights, and then src if they run out of range, for the result to reach the target.
 void steer(const FillPlan& plan, const Factor& src, const Factor& wei) {
   const double root = std::sqrt(static_cast<double>(src.depth));
@@ -131,6 +138,11 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
     return dims.size() >= from_back && dims[dims.size() - from_back] > 1;
   };
   if (has_groups(src, 1) || has_groups(wei, 2)) fills.emplace_back("group-scales");
+  // Two integers span too few bits to gain from it.
+  const bool has_floats = src_type.is_float || info(graph.tensors[wei.codes].dtype).is_float;
+  const bool is_long = graph.input(node, "src").dims.back() >= Absorbed::fewest_terms;
+  if (has_floats && is_long && (has_inexact_scale(graph, src) || has_inexact_scale(graph, wei)))
+    fills.emplace_back("absorbed");
   // A float kernel may add up all of src to take out the zero points, which hides a lone term.
   if (wei.zero_point && src_type.is_float) std::erase(fills, "single-wei");
   if (src_type.has_nan || info(graph.tensors[wei.codes].dtype).has_nan)
@@ -140,7 +152,7 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
 
 double plan_matmul_fill(const FillPlan& plan) {
   if (is_coded(plan.graph, plan.node) || plan.fill == "in-range" || plan.fill == "one-signed" ||
-      plan.fill == "halfway" || plan.fill == "group-scales") {
+      plan.fill == "halfway" || plan.fill == "group-scales" || plan.fill == "absorbed") {
     return plan_coded_matmul_fill(plan);
   }
   const Factor src(plan, "src");

@@ -182,6 +182,8 @@ class Matmul : public Op {
                 {"single-bias", "one term per output, and a bias of its size with a full mantissa"},
                 {"halfway", "results midway between two values of an integer dst"},
                 {"group-scales", "an exact sum of small terms, whose scales change along K"},
+                {"absorbed",
+                 "a cancelling pair, and terms that a short accumulator misses beside it"},
                 {"in-range", "dense values whose results span the range of a narrow dst"},
                 {"one-signed", "large terms of one sign, so that partial sums grow fastest"}}}) {}
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "core/float_math.hpp"
 #include "reference/ops/doubles.hpp"
 #include "reference/ops/reduce/reduce.hpp"
@@ -42,6 +45,21 @@ std::vector<Hypothesis> of_mean(const Context& context, const Node& node, int64_
          from_sum([=](double sum) { return sum / padded; })});
   }
   return list;
+}
+
+std::vector<Hypothesis> of_s16_sum(const Context& context, const Node& node, int64_t divisor) {
+  const auto wrapped = [=](const Row& row) {
+    const double sum = Miscount().sum(row);
+    return (sum - 0x1p16 * std::floor(sum / 0x1p16 + 0.5)) / static_cast<double>(divisor);
+  };
+  const auto saturated = [=](const Row& row) {
+    double sum = 0;
+    for (const double x : row) sum = std::clamp<double>(sum + x, INT16_MIN, INT16_MAX);
+    return sum / static_cast<double>(divisor);
+  };
+  return {
+      {{"narrow-accumulator", "the sum wraps at 16 bits"}, from_row(context, node, wrapped)},
+      {{"narrow-accumulator", "the sum saturates at 16 bits"}, from_row(context, node, saturated)}};
 }
 
 std::vector<Hypothesis> of_extreme(const Context& context, const Node& node, double sign) {
@@ -92,14 +110,21 @@ std::vector<Hypothesis> of_norm(const Context& context, const Node& node, const 
 
 std::vector<Hypothesis> reduce_hypotheses(const Context& context, const Node& node) {
   const Reduction reduction(context.graph, node);
-  if (reduction.kind == Kind::mean) return of_mean(context, node, reduction.terms);
   if (reduction.compares()) return of_extreme(context, node, reduction.kind == Kind::max ? 1 : -1);
   if (reduction.kind == Kind::norm) return of_norm(context, node, reduction);
-  const TensorId src = node.input("src").value();
-  if (reduction.kind != Kind::sum || info(context.graph.tensors[src].dtype).is_float) return {};
-  return {integers_added_in_f32(
-      context, node, from_row(context, node, [](const Row& row) { return Miscount().sum(row); }),
-      [&](int64_t index) { return std::pair(row_at(context, node, index), 1.0); }, {src})};
+  if (reduction.kind == Kind::product) return {};
+  const bool is_mean = reduction.kind == Kind::mean;
+  std::vector<Hypothesis> list;
+  if (reduction.adds_integers) list = of_s16_sum(context, node, is_mean ? reduction.terms : 1);
+  if (is_mean) {
+    std::ranges::move(of_mean(context, node, reduction.terms), std::back_inserter(list));
+  } else if (reduction.adds_integers) {
+    list.push_back(integers_added_in_f32(
+        context, node, from_row(context, node, [](const Row& row) { return Miscount().sum(row); }),
+        [&](int64_t index) { return std::pair(row_at(context, node, index), 1.0); },
+        {node.input("src").value()}));
+  }
+  return list;
 }
 
 std::optional<SumRig> reduce_rig(const Graph& graph, const Node& node) {

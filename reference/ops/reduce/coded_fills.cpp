@@ -41,16 +41,42 @@ Recipe witness_recipe(const FillPlan& plan, const Reduction& reduction, const Co
   double pair =
       std::min(src.type().is_float ? binade(src.top()) : src.top(), std::ldexp(unit, span_bits));
   if (reduction.kind == Kind::sum && src.codes().dtype == DType::s32) pair = 0x1p29;
-  return {small, [=](const View& view, Random random) {
-            const int64_t n = reduction.terms;
-            patch_groups(view, reduction.axes,
-                         [&](const View& members, int64_t group, int64_t first) {
-                           for (const int64_t end : {first, first + n - 1}) {
-                             if (small.density < 1) members.set(end, unit);
-                           }
-                           if (cancels && n >= 3) set_pair(members, group, first, n, pair, random);
-                         });
-          }};
+  const auto patch = [=, n = reduction.terms](const View& view, Random random) {
+    patch_groups(view, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
+      for (const int64_t end : {first, first + n - 1}) {
+        if (small.density < 1) members.set(end, unit);
+      }
+      if (cancels && n >= 3) set_pair(members, group, first, n, pair, random);
+    });
+  };
+  // Enough for each place to hold a term several times.
+  return {.pattern = small,
+          .patch = patch,
+          .draws = draws_for(std::lround(8 / small.density), plan, reduction)};
+}
+
+// A result that saturates hides most of its sum. But an accumulator that wraps turns a sum just
+// past the largest power of two into a small one, or one of the other sign. And one that saturates
+// is left short by a long run that a second run takes away again.
+Recipe overshoot_recipe(const FillPlan& plan, const Reduction& reduction, const CodedInput& src) {
+  const int64_t n = reduction.terms;
+  const double top = std::clamp(std::floor(0x1p30 / static_cast<double>(n)), 1.0, src.type().max);
+  const double power = binade(std::max(top * static_cast<double>(n) - 5, 1.0));
+  const auto patch = [=, is_signed = src.is_signed()](const View& view, Random random) {
+    patch_groups(view, reduction.axes, [&](const View& members, int64_t group, int64_t first) {
+      const Random stream = random.fork(group);
+      const double sign = is_signed && stream.below(2, 0) == 0 ? -1 : 1;
+      const auto rest = static_cast<double>(1 + stream.below(5, 1));
+      if (!is_signed || n < 2 || stream.below(2, 2) == 0) {
+        return Spread{power + rest, static_cast<double>(n), sign}.write(members, first, n);
+      }
+      const int64_t run = n / 2;
+      const auto used = static_cast<double>(run);
+      Spread{top * used - (sign < 0 ? rest : 0), used, sign}.write(members, first, run);
+      Spread{top * used - (sign > 0 ? rest : 0), used, -sign}.write(members, first + n - run, run);
+    });
+  };
+  return {.pattern = Pattern::constant(0), .patch = patch, .draws = draws_for(32, plan, reduction)};
 }
 
 // One term, of any size that both types have.
@@ -108,7 +134,15 @@ std::vector<std::string> coded_reduce_fills(const Graph& graph, const Node& node
   if (reduction.kind == Kind::product) fills = {"factors"};
   if (reduction.compares()) fills = {"one-sided"};
   // Among many zeros, a lone term's share rounds away.
-  if (reduction.kind == Kind::mean && !is_wide_float(graph.dst(node).dtype)) fills = {"near-tie"};
+  if (reduction.kind == Kind::mean && !is_wide_float(graph.dst(node).dtype)) fills = {"beside-tie"};
+  if (reduction.kind == Kind::sum) {
+    const DTypeInfo& dst = info(graph.dst(node).dtype);
+    const double reach = src.max * static_cast<double>(reduction.terms);
+    if (dst.is_float ? dst.bytes < 4 : src.is_float) fills.emplace_back("halfway");
+    // A wide dst shows as much on `one-signed`, once its terms reach past 16 bits.
+    if (!src.is_float && reach > 0x1p15 && (dst.bytes == 1 || reach < 0x1p16))
+      fills.emplace_back("overshoot");
+  }
   if (reduction.kind != Kind::product) fills.emplace_back(src.is_float ? "uniform" : "one-signed");
   if (reduction.kind != Kind::product && src.bytes == 1) fills.emplace_back("full-range");
   if (src.has_nan) fills.emplace_back("specials");
@@ -123,6 +157,7 @@ std::optional<Recipe> coded_reduce_recipe(const FillPlan& plan, const Reduction&
         static_cast<int>(std::clamp(0x1p30 / terms, 1.0, std::min(src.high(), 0x1p14)));
     return Recipe{Pattern::integers(top / 2, top)};
   }
+  if (plan.fill == "overshoot") return overshoot_recipe(plan, reduction, src);
   if (!is_coded_reduction(plan.graph, plan.node)) return std::nullopt;
   if (plan.fill == "witness") return witness_recipe(plan, reduction, src);
   if (plan.fill == "single") return single_recipe(plan, reduction, src);

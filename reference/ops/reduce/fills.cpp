@@ -135,6 +135,27 @@ Recipe absorbed_recipe(const Reduction& reduction) {
           }};
 }
 
+void Spread::write(const View& members, int64_t first, int64_t count) const {
+  const auto n = static_cast<double>(count);
+  const auto total_before = [*this, n, density = used / n, each = total / used](double place) {
+    const double passed = larger(std::floor(place * density + phase), smaller(place, 1));
+    return std::floor(smaller(passed, place < n ? used - 1 : used) * each + 0.5) * unit;
+  };
+  StripOf<double> terms;
+  for (int64_t done = 0; done < count; done += strip_length) {
+    const int64_t length = std::min(strip_length, count - done);
+    simd_for(length, [&terms, total_before, start = static_cast<double>(done)](int64_t i) {
+      const double place = start + static_cast<int32_t>(i);
+      terms[i] = total_before(place + 1) - total_before(place);
+    });
+    members.write(first + done, length, terms.data());
+  }
+}
+
+int64_t draws_for(int64_t groups, const FillPlan& plan, const Reduction& reduction) {
+  return ceil_div(groups, plan.graph.input(plan.node, "src").count() / reduction.terms);
+}
+
 std::vector<std::string> reduce_fills(const Graph& graph, const Node& node) {
   if (is_coded_reduction(graph, node)) return coded_reduce_fills(graph, node);
   const Reduction reduction(graph, node);
@@ -160,6 +181,10 @@ double plan_reduce_fill(const FillPlan& plan) {
       *src = *coded;
     } else if (plan.fill == "near-tie") {
       *src = near_tie_recipe(plan, reduction);
+    } else if (plan.fill == "beside-tie") {
+      *src = beside_tie_recipe(plan, reduction);
+    } else if (plan.fill == "halfway") {
+      *src = halfway_recipe(plan, reduction);
     } else if (plan.fill == "witness") {
       *src = witness_recipe(plan, reduction);
     } else if (plan.fill == "absorbed") {

@@ -14,6 +14,22 @@ constexpr double absorbing_term = 0x1p15;
 Recipe absorbed_recipe(const Reduction& reduction);
 
 Recipe near_tie_recipe(const FillPlan& plan, const Reduction& reduction);
+Recipe beside_tie_recipe(const FillPlan& plan, const Reduction& reduction);
+Recipe halfway_recipe(const FillPlan& plan, const Reduction& reduction);
+
+// Shares `total` units evenly among `used` of `count` places, the two ends among them, and writes
+// zeros to the others. `phase`, between 0 and 1, moves the places.
+struct Spread {
+  double total;
+  double used;
+  double unit = 1;
+  double phase = 0.5;
+
+  void write(const View& members, int64_t first, int64_t count) const;
+};
+
+// How many draws it takes for so many groups to be seen.
+int64_t draws_for(int64_t groups, const FillPlan& plan, const Reduction& reduction);
 
 // What differs where src or dst is an integer or a float of at most 8 bits.
 bool is_coded_reduction(const Graph& graph, const Node& node);

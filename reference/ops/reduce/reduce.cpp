@@ -18,6 +18,7 @@ struct Reducer {
   const Reduction& reduction;
   const Contract& contract;
   const SumRule& rule;
+  bool is_whole;  // Whether src and dst are both integers
   const View& src;
   const Bundle& bundle;
   EstimateStrip& out;
@@ -40,9 +41,18 @@ struct Reducer {
     }
   }
 
-  // Exactness is never owed: a kernel may scale each term first, or keep a running mean. The
-  // running mean after k terms is at most sum|x| / k, and its rounding error ends up weighted by
-  // k / n, so n steps err no more than the additions of a plain sum. It turns an infinity into NaN.
+  // From integers to integers, the terms are added before they are divided, though maybe in f32.
+  // A division by a power of two is exact, even through its reciprocal.
+  double whole_mean_bound(const Summary& s) const {
+    const double n = terms();
+    const double division = n == binade(n) ? 0 : 2 * contract.division_error();
+    return (rule.bound(s.nonzero, s.magnitude, 1) + division * s.magnitude) / n;
+  }
+
+  // Other means are never owed exactly: a kernel may scale each term first, or keep a running mean.
+  // The running mean after k terms is at most sum|x| / k, and its rounding error ends up weighted
+  // by k / n, so n steps err no more than the additions of a plain sum. It turns an infinity into
+  // NaN.
   void mean() const {
     const std::vector<Summary> sums = bundle.summarize(src);
     const double n = terms();
@@ -54,7 +64,8 @@ struct Reducer {
       const Summary& s = sums[lane];
       const double underflow = rule.underflow_bound(s.nonzero, s.grain * rule.unit / n);
       const double bound =
-          rule.unless_overflow(relative * s.magnitude / n + underflow, s.magnitude);
+          is_whole ? whole_mean_bound(s)
+                   : rule.unless_overflow(relative * s.magnitude / n + underflow, s.magnitude);
       const bool may_wrap = reduction.adds_integers && !SumRule::fits_s32(s.magnitude);
       set(lane, s.sum / n, is_finite(s.sum) && !may_wrap ? bound : infinity);
       const double excess = s.nonzero == 1 ? lone * s.magnitude / n + underflow : infinity;
@@ -174,14 +185,18 @@ class Reduce : public Op {
                       {"axes", AttrSpec::Type::axes},
                       {"p", AttrSpec::Type::real, "2"},
                       {"eps", AttrSpec::Type::real, "0"}},
-            .fills = {{"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
-                      {"single", "one term per output, with a full mantissa"},
-                      {"absorbed", "one large term, then terms that a short accumulator misses"},
-                      {"one-signed", "whole numbers in the upper half of the range"},
-                      {"near-tie",
-                       "means just beside a tie of dst, which a small error rounds the other way"},
-                      {"factors", "values near +-1, whose product stays in range"},
-                      {"one-sided", "far below zero for max and above for min, with one peak"}}}) {}
+            .fills = {
+                {"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
+                {"single", "one term per output, with a full mantissa"},
+                {"absorbed", "one large term, then terms that a short accumulator misses"},
+                {"one-signed", "whole numbers in the upper half of the range"},
+                {"near-tie",
+                 "means just beside a tie of dst, which a small error rounds the other way"},
+                {"beside-tie", "means on a tie of dst, or half of one term's share from it"},
+                {"halfway", "sums midway between two of dst's values"},
+                {"overshoot", "whole sums just past a power of two, and long runs that cancel"},
+                {"factors", "values near +-1, whose product stays in range"},
+                {"one-sided", "far below zero for max and above for min, with one peak"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Reduction reduction(graph, node);
@@ -203,13 +218,14 @@ class Reduce : public Op {
                 std::span<Sink* const> sinks) const override {
     const Reduction reduction(context.graph, node);
     const SumRule rule(context);
+    const bool is_whole = is_whole_reduction(context.graph, node);
     const Groups groups(context.view(node, "src"), reduction.axes);
     const View src = groups.framed(context.view(node, "src"));
     sinks[0]->open(groups.order());
     groups.for_each_bundle([&](const Bundle& bundle) {
       EstimateStrip out;
       StripOf<double> one_sided;
-      Reducer{reduction, context.contract, rule, src, bundle, out, one_sided}.run();
+      Reducer{reduction, context.contract, rule, is_whole, src, bundle, out, one_sided}.run();
       Estimates estimates = out.estimates();
       if (reduction.kind == Kind::mean) estimates.one_sided = one_sided.data();
       sinks[0]->take(bundle.first_group, bundle.width, estimates);

@@ -24,6 +24,11 @@ struct Reduction {
   bool compares() const { return kind == Kind::max || kind == Kind::min; }
 };
 
+// Whether src and dst are both integers.
+inline bool is_whole_reduction(const Graph& graph, const Node& node) {
+  return !info(graph.input(node, "src").dtype).is_float && !info(graph.dst(node).dtype).is_float;
+}
+
 std::vector<std::string> reduce_fills(const Graph& graph, const Node& node);
 double plan_reduce_fill(const FillPlan& plan);
 

@@ -27,7 +27,9 @@ Prediction predict(const Context& context, const Node& node, const Steps& steps,
   const View& src = context.view(node, "src");
   const Dims at = coordinates_of(index, src.dims);
   std::vector<double> powers = values_of(group_at(src, {steps.axis}, at));
-  const int64_t peak = std::ranges::max_element(powers) - powers.begin();
+  // A NaN spoils the max, and so the whole row, even where the sum leaves it out.
+  const auto is_below = [](double a, double b) { return !std::isnan(a) && !(a >= b); };
+  const int64_t peak = std::ranges::max_element(powers, is_below) - powers.begin();
   if (powers[peak] == -infinity && node.attrs.flag("inf_as_zero") && !steps.ignores_inf_as_zero)
     return {is_logsoftmax(node) ? -infinity : 0};
   const double max = steps.subtracts_max ? powers[peak] : 0;

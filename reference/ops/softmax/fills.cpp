@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "reference/groups.hpp"
 #include "reference/ops/softmax/softmax.hpp"
+#include "reference/witness.hpp"
 
 namespace ulpgate {
 namespace {
@@ -35,13 +37,37 @@ std::function<void(const View&, Random)> mask_rows(int64_t axis, int64_t n, int6
   };
 }
 
+// The other powers are zero, and so leave the limit alone.
+Recipe absorbed_recipe(const FillPlan& plan, int64_t axis, int64_t n) {
+  const double ratio = Absorbed::ratio(plan.contract);
+  const auto patch = [=](const View& src, Random random) {
+    patch_groups(src, {axis}, [&](const View& members, int64_t group, int64_t first) {
+      const Absorbed run(n, 256, random.fork(group));
+      // A little under the half step, which exp's error must not carry them past.
+      const double small = std::numbers::ln2 * std::ilogb(run.boost / ratio) - 0.1;
+      for (int64_t i = 0; i < run.count; ++i) members.set(first + run.place(i), small);
+      members.set(first + (run.stride > 0 ? 0 : n - 1), 0);
+    });
+  };
+  const Tensor& tensor = plan.graph.input(plan.node, "src");
+  return {.pattern = Pattern::constant(std::max(info(tensor.dtype).lowest, -1024.0)),
+          .patch = patch,
+          .draws = Absorbed::draws(tensor, n)};
+}
+
 }  // namespace
 
 std::vector<std::string> softmax_fills(const Graph& graph, const Node& node) {
   const DTypeInfo& type = info(graph.input(node, "src").dtype);
   if (!type.is_float) return {"normal", "wide", "shifted"};
   if (!type.has_infinity) return {"normal", "wide", "shifted", "specials"};
-  return {"normal", "wide", "shifted", "masked", "near-overflow", "specials"};
+  std::vector<std::string> fills{"normal", "wide",          "shifted",
+                                 "masked", "near-overflow", "specials"};
+  // In a shorter row, or a narrower dst, exp and the store may err by more than the sum would.
+  const Tensor& dst = graph.dst(node);
+  if (dst.dtype == DType::f32 && dst.dims[node.attrs.integer("axis")] >= 32)
+    fills.emplace_back("absorbed");
+  return fills;
 }
 
 double plan_softmax_fill(const FillPlan& plan) {
@@ -62,6 +88,7 @@ double plan_softmax_fill(const FillPlan& plan) {
       src->pattern.varied_mean = tensor.dtype == DType::f32 ? 4096 : 100;
       if (info(tensor.dtype).bytes == 1) src->pattern = within_range(src->pattern, tensor.dtype);
     }
+    if (plan.fill == "absorbed") *src = absorbed_recipe(plan, axis, n);
     if (plan.fill == "masked") {
       const int64_t rows = tensor.count() / n;
       src->patch = mask_rows(axis, n, plan.draw * rows, plan.node.attrs.flag("inf_as_zero"));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "reference/coding.hpp"
 #include "reference/groups.hpp"
 #include "reference/math/exp.hpp"
 #include "reference/math/sum_rule.hpp"
@@ -149,10 +149,7 @@ class Evaluator {
 bool is_positive_scale(const Graph& graph, const Node& node) {
   if (!node.op.ends_with("quantize") || !node.input("scale") || node.input("zero_point"))
     return false;
-  const Tensor& scale = graph.input(node, "scale");
-  if (!scale.file.empty() || !scale.fill.starts_with("constant:")) return false;
-  const Spec fill = Spec::parse(scale.fill);
-  return fill.find("value") != nullptr && parse_real(*fill.find("value")) > 0;
+  return common_value(graph.input(node, "scale")).value_or(0) > 0;
 }
 
 class Softmax : public Op {
@@ -168,7 +165,8 @@ class Softmax : public Op {
             .fills = {
                 {"shifted", "rows far above and far below zero, where exp alone leaves the range"},
                 {"wide", "values from -90 to 0, for every exponent of the result"},
-                {"masked", "rows that start or end with a run of -inf"}}}) {}
+                {"masked", "rows that start or end with a run of -inf"},
+                {"absorbed", "a peak, and powers that a short accumulator misses beside it"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
     const Tensor& src = graph.input(node, "src");

@@ -4,6 +4,7 @@
 
 #include "core/float_math.hpp"
 #include "reference/ops/norm/gradient/gradient.hpp"
+#include "reference/witness.hpp"
 
 namespace ulpgate {
 namespace {
@@ -13,6 +14,7 @@ struct Steps {
   Miscount miscount = {};  // In the sums of `miscounted` terms
   int64_t miscounted = 0;
   int64_t extra_count = 0;  // Added to the n by which the sums are divided
+  double absorbed = 0;      // Terms below this share of the largest are lost
   double level = 1;         // The weight of sum(g) / n
   double slope = 1;         // The weight of xhat * sum(g * xhat) / n
   bool always_corrects = false;
@@ -53,6 +55,9 @@ class Line {
     std::vector<double> terms(dy.size());
     for (size_t i = 0; i < terms.size(); ++i)
       terms[i] = mask[i] != 0 || !steps.masks_sums ? dy[i] * weight(i) : 0;
+    double largest = 0;
+    for (const double term : terms) largest = larger(std::abs(term), largest);
+    for (double& term : terms) term = std::abs(term) < steps.absorbed * largest ? 0 : term;
     return (std::ssize(terms) == steps.miscounted ? steps.miscount : Miscount()).sum(terms);
   }
 
@@ -97,6 +102,20 @@ Predict predictor(const NormGradientOp& op, const Context& context, const Node& 
   };
 }
 
+// Such an accumulator errs by up to the size of each term that it cannot hold, either way.
+Hypothesis short_accumulator(const NormGradientOp& op, const Context& context, const Node& node) {
+  const double ratio = Absorbed::ratio(context.contract) / Absorbed::most_boost;
+  return {{"narrow-accumulator",
+           fmt::format("a sum does not hold the terms below 2^-{} times its largest",
+                       std::ilogb(ratio))},
+          [&op, &context, &node, ratio](std::string_view role, int64_t index) {
+            const double whole = predict(op, context, node, {}, role, index);
+            const double loss =
+                predict(op, context, node, {.absorbed = 1.5 / ratio}, role, index) - whole;
+            return Prediction{whole, is_finite(loss) ? 1.25 * std::abs(loss) : 0};
+          }};
+}
+
 }  // namespace
 
 std::vector<Hypothesis> NormGradientOp::hypotheses(const Context& context, const Node& node) const {
@@ -139,6 +158,7 @@ std::vector<Hypothesis> NormGradientOp::hypotheses(const Context& context, const
         fmt::format("the normalised value is rounded to {}", to_string(dtype)),
         {.normalised_type = dtype});
   }
+  list.push_back(short_accumulator(*this, context, node));
   return list;
 }
 

@@ -54,14 +54,25 @@ Pattern large_gradient(const FillPlan& plan, int64_t terms) {
   return Pattern::normal(size, size);
 }
 
+// Whether the node has a sum of some length that runs apart from diff_shift's, which is exact.
+bool needs_absorbed(const NormGradientOp& op, const Dims& dims, const Node& node) {
+  const auto is_unseen = [&](const Dims& axes) {
+    const bool is_shown = node.output("diff_shift") && axes == op.parameter_axes(dims, node);
+    return !is_shown && element_count(permute(dims, axes)) >= Absorbed::fewest_terms;
+  };
+  return (!has_global_stats(node) && is_unseen(op.group_axes(dims, node))) ||
+         (node.output("diff_scale") && is_unseen(op.parameter_axes(dims, node)));
+}
+
 }  // namespace
 
-std::vector<std::string> NormGradientOp::standard_fills(const Graph& /*graph*/,
+std::vector<std::string> NormGradientOp::standard_fills(const Graph& graph,
                                                         const Node& node) const {
   std::vector<std::string> fills{"varied"};
   if (!has_global_stats(node) || has_parameter_gradients(node))
     fills.insert(fills.end(), {std::string(signs_fill), "sparse"});
   if (node.output("diff_shift")) fills.emplace_back("witness");
+  if (needs_absorbed(*this, graph.dst(node).dims, node)) fills.emplace_back("absorbed");
   // A larger eps shows beside any variance.
   if (eps_of(node) < 0x1p-5) fills.emplace_back("near-eps");
   fills.emplace_back("specials");
@@ -87,7 +98,14 @@ double NormGradientOp::plan_fill(const FillPlan& plan) const {
   }
   forward_.plan_fill(forward);
 
-  if (Recipe* mask = plan.free("mask"); mask != nullptr && plan.fill != "constant") {
+  // Where the sums run two ways, the draws take them in turn.
+  const bool has_two = !has_global_stats(node) && has_parameter_gradients(node) && axes != shared;
+  const Dims& along = has_global_stats(node) || (has_two && plan.draw % 2 == 1) ? shared : axes;
+  if (plan.fill == "absorbed")
+    plan_absorbed_gradient(plan, axes, along == axes ? std::nullopt : std::optional(along));
+
+  if (Recipe* mask = plan.free("mask");
+      mask != nullptr && plan.fill != "constant" && plan.fill != "absorbed") {
     *mask = {Pattern::constant(1)};
     mask->pattern.density = 0.75;
   }
@@ -99,13 +117,9 @@ double NormGradientOp::plan_fill(const FillPlan& plan) const {
       diff_dst->pattern.density = 0.75;
     }
     if (plan.fill == "sparse") {
-      // Where the sums run two ways, the draws take them in turn.
-      const bool has_two =
-          !has_global_stats(node) && has_parameter_gradients(node) && axes != shared;
-      const Dims& along = has_global_stats(node) || (has_two && plan.draw % 2 == 1) ? shared : axes;
       *diff_dst = sparse_recipe(along, count(along));
-      diff_dst->draws = has_two ? 2 : 1;
     }
+    if (has_two && (plan.fill == "sparse" || plan.fill == "absorbed")) diff_dst->draws *= 2;
     if (plan.fill == "witness") *diff_dst = witness_recipe(plan, shared, count(shared));
     if (plan.fill == "near-overflow" && plan.target > 1)
       diff_dst->pattern = large_gradient(plan, std::max(count(axes), count(shared)));

@@ -51,6 +51,10 @@ class NormGradientOp : public Op {
 // Whether mean and var were constants of the forward pass, so that no gradient flows through them.
 inline bool has_global_stats(const Node& node) { return node.attrs.flag("global_stats"); }
 
+// The fill `absorbed`, for the sums over each group, or else for those that run `across` groups.
+void plan_absorbed_gradient(const FillPlan& plan, const Dims& axes,
+                            const std::optional<Dims>& across);
+
 inline bool has_parameter_gradients(const Node& node) {
   return node.output("diff_scale") || node.output("diff_shift");
 }

@@ -18,6 +18,7 @@ Signature gradient_signature(std::string_view name, const NormOp& forward, bool 
                 {signs_fill, "a diff_dst of -1, 0 and 1, in whose sums one lost term shows"},
                 sparse_fill,
                 {"witness", "a diff_dst of +-1 and a large cancelling pair: diff_shift is exact"},
+                {"absorbed", "a large cancelling pair, and terms that a short accumulator misses"},
                 {"near-eps", "a variance about the size of eps"}}};
   std::erase_if(signature.attrs, [](const AttrSpec& spec) { return spec.key == "training"; });
   signature.attrs.push_back({"global_stats", AttrSpec::Type::flag, "false"});
