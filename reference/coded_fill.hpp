@@ -13,6 +13,9 @@ namespace ulpgate {
 // f32, f16 and bf16.
 inline bool is_wide_float(DType dtype) { return info(dtype).is_float && info(dtype).bytes > 1; }
 
+// The fills whose results lie midway between two of dst's values.
+inline bool wants_ties(std::string_view fill) { return fill == "halfway" || fill == "odd-halves"; }
+
 // What the graph's last result can show of a node's, through a dst scale if that is given.
 struct Window {
   double step;  // The smallest result that keeps all the precision of the type

@@ -16,7 +16,7 @@ class Planner : CodedProduct {
 
   double run() {
     const std::string_view fill = plan_.fill;
-    if (fill == "witness" || fill == "halfway" || fill == "group-scales")
+    if (fill == "witness" || wants_ties(fill) || fill == "group-scales")
       return plan_coded_witness(plan_);
     if (fill == "absorbed") return plan_coded_absorbed(plan_);
     if (fill == "single-src") return single_term(src_, wei_);

@@ -41,7 +41,7 @@ class WitnessPlanner : CodedProduct {
  public:
   explicit WitnessPlanner(const FillPlan& plan) : CodedProduct(plan) {}
 
-  // Small terms whose sum dst can show. `witness` adds large ones that cancel, and under `halfway`
+  // Small terms whose sum dst can show. `witness` adds large ones that cancel, and for ties
   // the sums are multiples of a half.
   double witness() const {
     const auto [a, b] = fit_units();
@@ -59,6 +59,12 @@ class WitnessPlanner : CodedProduct {
     Recipe& thinned = offset_of(wei_) > 0 ? of_src : of_wei;
     thinned.pattern.density = std::clamp(most_terms / terms_, 1 / terms_, 1.0);
     if (!has_exact_scales()) thinned.draws = std::lround(1 / thinned.pattern.density);
+    if (plan_.fill == "odd-halves") {
+      // An even number of halves would add up to a whole number. One result in eight then shows a
+      // given wrong rule for ties.
+      thinned.pattern.density = std::min(thinned.pattern.density, 0.75);
+      thinned.draws = ceil_div(128, plan_.graph.dst(plan_.node).count());
+    }
     if (plan_.fill == "witness" && depth_ >= 3 && cancels() && has_exact_scales()) {
       if (are_integers_) {
         add_many_pairs(span / 2, a, of_src, b, of_wei);
@@ -130,7 +136,7 @@ class WitnessPlanner : CodedProduct {
     }
     Share a(src_, plan_.contract);
     Share b(wei_, plan_.contract);
-    const bool has_ties = plan_.fill == "halfway";
+    const bool has_ties = wants_ties(plan_.fill);
     const double wanted = has_ties ? window_.step / 2 : window_.step;
     for (const CodedFactor* operand : {&wei_, &src_}) {
       if (!window_.is_small) break;

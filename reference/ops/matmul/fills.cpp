@@ -71,8 +71,12 @@ void plan_single_term(const FillPlan& plan, const Factor& sparse, const Factor& 
   const int low = !is_alone ? -2 : must_fit_f16 ? -18 : -90;
   const int high = !is_alone ? 1 : must_fit_f16 ? 13 : 100;
   const int reach = is_alone && !must_fit_f16 ? 10 : 1;
-  set_recipe(plan, sparse.role,
-             single_term_recipe({sparse.depth_axis}, sparse.depth, bits, low, high));
+  Recipe lone = single_term_recipe({sparse.depth_axis}, sparse.depth, bits, low, high);
+  // About one value in a hundred is a tie of a narrower dst. A large tensor has enough of them.
+  const int64_t elements = plan.graph.input(plan.node, sparse.role).count();
+  if (info(plan.graph.dst(plan.node).dtype).precision < bits && elements < 1 << 18)
+    lone.draws = ceil_div(512 * sparse.depth, elements);
+  set_recipe(plan, sparse.role, lone);
   plan.set(dense.role, Pattern::scattered(-reach - 1, reach, dense_bits));
   plan.set("bias", has_bias ? Pattern::normal(2) : Pattern::constant(0));
 }
@@ -132,7 +136,10 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
   const DTypeInfo& dst_type = info(graph.dst(graph.nodes.back()).dtype);
   const bool has_fractions = info(graph.input(node, "src").dtype).is_float ||
                              info(graph.input(node, "wei").dtype).is_float || dst_scale_of(graph);
-  if (!dst_type.is_float && has_fractions) fills.emplace_back("halfway");
+  if (!dst_type.is_float && has_fractions) fills.emplace_back("odd-halves");
+  // Short sums of `one-signed` are so alike that all of them may wrap to one side, and saturate.
+  const int64_t depth = graph.input(node, "src").dims.back();
+  if (!has_fractions && dst_type.bytes == 1 && depth < 256) fills.emplace_back("full-range");
   const auto has_groups = [&](const Coding& coding, size_t from_back) {
     const Dims dims = coding.scale ? graph.tensors[*coding.scale].dims : Dims();
     return dims.size() >= from_back && dims[dims.size() - from_back] > 1;
@@ -140,7 +147,7 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
   if (has_groups(src, 1) || has_groups(wei, 2)) fills.emplace_back("group-scales");
   // Two integers span too few bits to gain from it.
   const bool has_floats = src_type.is_float || info(graph.tensors[wei.codes].dtype).is_float;
-  const bool is_long = graph.input(node, "src").dims.back() >= Absorbed::fewest_terms;
+  const bool is_long = depth >= Absorbed::fewest_terms;
   if (has_floats && is_long && (has_inexact_scale(graph, src) || has_inexact_scale(graph, wei)))
     fills.emplace_back("absorbed");
   // A float kernel may add up all of src to take out the zero points, which hides a lone term.
@@ -152,7 +159,7 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
 
 double plan_matmul_fill(const FillPlan& plan) {
   if (is_coded(plan.graph, plan.node) || plan.fill == "in-range" || plan.fill == "one-signed" ||
-      plan.fill == "halfway" || plan.fill == "group-scales" || plan.fill == "absorbed") {
+      wants_ties(plan.fill) || plan.fill == "group-scales" || plan.fill == "absorbed") {
     return plan_coded_matmul_fill(plan);
   }
   const Factor src(plan, "src");

@@ -11,7 +11,7 @@ namespace {
 
 // The fills on which a result is exact before it is stored.
 bool wants_exact_scales(const FillPlan& plan) {
-  return plan.fill == "halfway" || plan.fill == "witness" || plan.fill == "ties";
+  return wants_ties(plan.fill) || plan.fill == "witness" || plan.fill == "ties";
 }
 
 // Values with one bit more than `type` has, or else `most_bits`, from 2^`lowest` up.
@@ -39,9 +39,9 @@ Pattern ties_of(const CodedInput& src, DType dst, double unit) {
 void plan_source(const FillPlan& plan, const CodedInput& src, double dst_scale) {
   const Window window(plan);
   const DType dst = plan.graph.dst(plan.graph.nodes.back()).dtype;
-  if (plan.fill == "halfway" && src.type().is_float) {
+  if (wants_ties(plan.fill) && src.type().is_float) {
     src.set({ties_of(src, dst, dst_scale / src.gain())});
-  } else if (plan.fill == "halfway" || plan.fill == "in-range") {
+  } else if (wants_ties(plan.fill) || plan.fill == "in-range") {
     src.aim(window.is_small ? window.max / 2 : src.natural_amplitude() * src.gain() / 2);
   }
 }
@@ -83,10 +83,10 @@ double plan_dequantize_fill(const FillPlan& plan) {
   }
   const auto dst_scale = dst_scale_of(plan.graph);
   const bool is_given = dst_scale && plan.graph.tensors[*dst_scale].has_own_values();
-  if (plan.fill != "halfway") plan_source(plan, src, 1);
+  if (!wants_ties(plan.fill)) plan_source(plan, src, 1);
   // Half of the codes then give ties.
-  if (wants_exact_scales(plan)) src.set_exact_scales(plan.fill == "halfway" ? 0.25 : src.gain());
-  if (plan.fill == "halfway" && src.type().is_float) {
+  if (wants_exact_scales(plan)) src.set_exact_scales(wants_ties(plan.fill) ? 0.25 : src.gain());
+  if (wants_ties(plan.fill) && src.type().is_float) {
     plan_source(plan, src, is_given ? plan.recipes[*dst_scale].pattern.rms() : 1);
   }
   const bool is_wide =
@@ -108,7 +108,7 @@ double plan_quantize_fill(const FillPlan& plan) {
   if (scale != nullptr) {
     const bool is_exact = wants_exact_scales(plan);
     *scale = {scale_pattern(plan.graph.input(plan.node, "scale").dtype,
-                            plan.fill == "halfway" ? 1 : size / wanted, is_exact)};
+                            wants_ties(plan.fill) ? 1 : size / wanted, is_exact)};
   }
   if (Recipe* zero_point = plan.free("zero_point")) {
     const DTypeInfo& own = info(plan.graph.input(plan.node, "zero_point").dtype);

@@ -135,14 +135,13 @@ std::vector<std::string> coded_reduce_fills(const Graph& graph, const Node& node
   if (reduction.compares()) fills = {"one-sided"};
   // Among many zeros, a lone term's share rounds away.
   if (reduction.kind == Kind::mean && !is_wide_float(graph.dst(node).dtype)) fills = {"beside-tie"};
-  if (reduction.kind == Kind::sum) {
-    const DTypeInfo& dst = info(graph.dst(node).dtype);
-    const double reach = src.max * static_cast<double>(reduction.terms);
-    if (dst.is_float ? dst.bytes < 4 : src.is_float) fills.emplace_back("halfway");
-    // A wide dst shows as much on `one-signed`, once its terms reach past 16 bits.
-    if (!src.is_float && reach > 0x1p15 && (dst.bytes == 1 || reach < 0x1p16))
-      fills.emplace_back("overshoot");
-  }
+  if (needs_halfway(graph, node)) fills.emplace_back("halfway");
+  // Any other result shows as much on `one-signed`, once its terms reach past 16 bits.
+  const bool saturates = reduction.kind == Kind::sum && info(graph.dst(node).dtype).bytes == 1;
+  const bool adds = reduction.kind == Kind::sum || reduction.kind == Kind::mean;
+  const double reach = src.max * static_cast<double>(reduction.terms);
+  if (adds && !src.is_float && reach > 0x1p15 && (saturates || reach < 0x1p16))
+    fills.emplace_back("overshoot");
   if (reduction.kind != Kind::product) fills.emplace_back(src.is_float ? "uniform" : "one-signed");
   if (reduction.kind != Kind::product && src.bytes == 1) fills.emplace_back("full-range");
   if (src.has_nan) fills.emplace_back("specials");

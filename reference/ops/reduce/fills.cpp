@@ -160,8 +160,10 @@ std::vector<std::string> reduce_fills(const Graph& graph, const Node& node) {
   if (is_coded_reduction(graph, node)) return coded_reduce_fills(graph, node);
   const Reduction reduction(graph, node);
   if (reduction.kind == Kind::product) return {"factors", "specials"};
-  if (reduction.compares()) return {"one-sided", "normal", "specials"};
   std::vector<std::string> fills{"witness", "single", "uniform", "near-overflow", "specials"};
+  if (reduction.compares()) fills = {"one-sided", "normal", "specials"};
+  if (needs_halfway(graph, node)) fills.emplace_back("halfway");
+  if (reduction.compares()) return fills;
   // A mean has no exact witness.
   if (reduction.kind == Kind::mean)
     fills.emplace_back(graph.dst(node).dtype == DType::f32 ? "absorbed" : "near-tie");

@@ -15,6 +15,8 @@ Recipe absorbed_recipe(const Reduction& reduction);
 
 Recipe near_tie_recipe(const FillPlan& plan, const Reduction& reduction);
 Recipe beside_tie_recipe(const FillPlan& plan, const Reduction& reduction);
+// Whether an exact result can be a tie of dst.
+bool needs_halfway(const Graph& graph, const Node& node);
 Recipe halfway_recipe(const FillPlan& plan, const Reduction& reduction);
 
 // Shares `total` units evenly among `used` of `count` places, the two ends among them, and writes

@@ -193,7 +193,7 @@ class Reduce : public Op {
                 {"near-tie",
                  "means just beside a tie of dst, which a small error rounds the other way"},
                 {"beside-tie", "means on a tie of dst, or half of one term's share from it"},
-                {"halfway", "sums midway between two of dst's values"},
+                {"halfway", "results midway between two of dst's values"},
                 {"overshoot", "whole sums just past a power of two, and long runs that cancel"},
                 {"factors", "values near +-1, whose product stays in range"},
                 {"one-sided", "far below zero for max and above for min, with one peak"}}}) {}

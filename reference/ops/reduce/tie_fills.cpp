@@ -113,6 +113,17 @@ Recipe beside_tie_recipe(const FillPlan& plan, const Reduction& reduction) {
       .draws = std::max<int64_t>(draws_for(std::lround(64 * n / resolved), plan, reduction), 2)};
 }
 
+bool needs_halfway(const Graph& graph, const Node& node) {
+  const Reduction reduction(graph, node);
+  const DTypeInfo& src = info(graph.input(node, "src").dtype);
+  const DTypeInfo& dst = info(graph.dst(node).dtype);
+  if (reduction.kind == Reduction::Kind::sum) return dst.is_float ? dst.bytes < 4 : src.is_float;
+  // The other terms are zeros, which a minimum must lie below.
+  const bool can_win = reduction.kind == Reduction::Kind::max ||
+                       (reduction.kind == Reduction::Kind::min && dst.lowest < 0);
+  return can_win && src.is_float && (!dst.is_float || dst.precision < src.precision);
+}
+
 // An odd number of units, which are halves for an integer dst, and otherwise one bit too many.
 Recipe halfway_recipe(const FillPlan& plan, const Reduction& reduction) {
   const CodedInput src(plan, "src");
@@ -128,8 +139,10 @@ Recipe halfway_recipe(const FillPlan& plan, const Reduction& reduction) {
       const auto total =
           static_cast<double>(least + 2 * stream.below(std::min<int64_t>(choices, 8), 0) + 1);
       const double used = std::min(std::ceil(total / top), static_cast<double>(reduction.terms));
-      Spread{std::min(total, used * top), used, unit * random_sign(is_signed, stream)}.write(
-          members, first, reduction.terms);
+      const double sign = reduction.kind == Reduction::Kind::min
+                              ? -1
+                              : random_sign(is_signed && !reduction.compares(), stream);
+      Spread{std::min(total, used * top), used, unit * sign}.write(members, first, reduction.terms);
     });
   };
   return {.pattern = Pattern::constant(0), .patch = patch, .draws = draws_for(32, plan, reduction)};
