@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 
 namespace ulpgate {
 namespace {
@@ -100,12 +101,9 @@ void set_field(Contract& contract, const std::string& key, const std::string& va
 }  // namespace
 
 void Contract::apply(const Settings& settings) {
-  for (const auto& [key, value] : settings) {
-    try {
-      set_field(*this, key, lowercase(value));
-    } catch (const InputError& error) {
-      throw InputError("contract field '{}': {}", key, error.what());
-    }
+  for (const auto& field : settings) {
+    naming(fmt::format("contract field '{}'", field.first),
+           [&] { set_field(*this, field.first, lowercase(field.second)); });
   }
 }
 

@@ -49,6 +49,8 @@ std::span<const DType> kernel_dtypes();
 inline bool is_fp8(DType dtype) { return dtype == DType::f8_e4m3 || dtype == DType::f8_e5m2; }
 // The floats of 8 bits and fewer.
 inline bool is_byte_float(DType dtype) { return info(dtype).is_float && info(dtype).bytes == 1; }
+// f32, f16 and bf16.
+inline bool is_wide_float(DType dtype) { return info(dtype).is_float && info(dtype).bytes > 1; }
 // Whether a kernel sees two elements in a byte.
 inline bool is_packed(DType dtype) { return info(dtype).bits < 8; }
 // The size of so many adjacent elements in the memory that a kernel sees.

@@ -69,6 +69,12 @@ std::vector<TensorId> Graph::of_kind(TensorKind kind) const {
   return ids;
 }
 
+int64_t Graph::element_total() const {
+  int64_t total = 0;
+  for (const Tensor& tensor : tensors) total += tensor.count();
+  return total;
+}
+
 std::vector<std::vector<size_t>> consumers_of(const Graph& graph) {
   std::vector<std::vector<size_t>> consumers(graph.tensors.size());
   for (size_t index = 0; index < graph.nodes.size(); ++index) {

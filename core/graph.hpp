@@ -75,6 +75,8 @@ struct Graph {
   const Tensor& dst(const Node& node) const { return tensors[node.dst()]; }
   std::optional<TensorId> find(std::string_view tensor_name) const;
   std::vector<TensorId> of_kind(TensorKind kind) const;
+  // The elements of all tensors together.
+  int64_t element_total() const;
   bool operator==(const Graph&) const = default;
 };
 

@@ -140,7 +140,7 @@ Layout row_major(const Dims& dims) { return {row_major_strides(dims), {}}; }
 
 Layout parse_layout(std::string_view tag, const Dims& dims) {
   const std::string word = lowercase(tag);
-  if (word == "any" || word == "undef") return row_major(dims);
+  if (word == "abx" || word == "any" || word == "undef") return row_major(dims);
   if (word != "padded" && word != "tiled") return parse_tag(tag, dims);
   std::vector<Block> tile;
   for (int64_t axis = std::max<int64_t>(std::ssize(dims) - 2, 0); axis < std::ssize(dims); ++axis) {

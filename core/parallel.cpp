@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cfenv>
 
 #include "core/dims.hpp"
@@ -15,15 +16,21 @@ int& threads_setting() {
   return threads;
 }
 
+std::atomic<bool> is_abandoned = false;
+
 }  // namespace
 
 int thread_count() { return threads_setting(); }
 void set_thread_count(int threads) { threads_setting() = threads; }
 int thread_index() { return omp_get_thread_num(); }
 
+EarlyExit::~EarlyExit() { is_abandoned = false; }
+void EarlyExit::request() const { is_abandoned = true; }
+bool EarlyExit::is_requested() const { return is_abandoned; }
+
 void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
   if (count <= 1 || thread_count() == 1 || omp_in_parallel() != 0) {
-    for (int64_t index = 0; index < count; ++index) task(index);
+    for (int64_t index = 0; index < count && !is_abandoned; ++index) task(index);
     return;
   }
   // Long runs keep each thread on its own pages; several per thread balance the load.
@@ -33,7 +40,9 @@ void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
     // A backend shares these threads, and may have left them flushing subnormals.
     std::fesetenv(FE_DFL_ENV);
 #pragma omp for schedule(dynamic, run) nowait
-    for (int64_t index = 0; index < count; ++index) task(index);
+    for (int64_t index = 0; index < count; ++index) {
+      if (!is_abandoned) task(index);
+    }
   }
 }
 

@@ -22,6 +22,20 @@ void parallel_for(int64_t count, const std::function<void(int64_t)>& task);
 void parallel_pieces(int64_t count, int64_t piece,
                      const std::function<void(int64_t, int64_t)>& task);
 
+// Abandons work whose outcome is already known. From request() until this ends, parallel_for starts
+// no task, so whatever is computed meanwhile must be thrown away. One may exist at a time.
+class EarlyExit {
+ public:
+  EarlyExit() = default;
+  ~EarlyExit();
+  EarlyExit(const EarlyExit&) = delete;
+  EarlyExit& operator=(const EarlyExit&) = delete;
+
+  // From any thread.
+  void request() const;
+  bool is_requested() const;
+};
+
 // Fewer elements than this cost less than waking a thread.
 constexpr int64_t elements_per_task = 1 << 14;
 

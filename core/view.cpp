@@ -197,6 +197,8 @@ View View::coalesced() const {
   return merged.dims.empty() ? View{dtype, {1}, {1}, data} : merged;
 }
 
+View View::in_memory_order() const { return permuted(memory_order(dims, strides)).coalesced(); }
+
 void copy(const View& from, const View& to) {
   if (to.count() == 0) return;
   const Dims order = memory_order(to.dims, to.strides);

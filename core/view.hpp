@@ -34,6 +34,8 @@ struct View {
   View sliced(int64_t axis, int64_t first, int64_t extent) const;
   // The same elements in the same order, with as few axes as possible.
   View coalesced() const;
+  // The same, in the order in which they lie in memory.
+  View in_memory_order() const;
 };
 
 // Converts where the types differ. Both views have the same dims.

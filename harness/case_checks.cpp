@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 #include "harness/case.hpp"
 #include "harness/files/tensor_file.hpp"
 #include "harness/fill/catalog.hpp"
@@ -39,7 +40,7 @@ void check_fill(const Spec& spec, const Graph& graph, bool may_name_tensors) {
     if (may_name_tensors && spec.name == "constant")
       keys.push_back(lowercase(graph.tensors[id].name));
   }
-  try {
+  naming("fill " + spec.name, [&] {
     for (const auto& [key, value] : spec.settings) {
       if (std::ranges::find(keys, key) == keys.end()) {
         throw InputError("unknown setting '{}'; it takes {}", key,
@@ -49,9 +50,7 @@ void check_fill(const Spec& spec, const Graph& graph, bool may_name_tensors) {
         throw InputError("{} must be finite", key);
     }
     general_pattern(spec, DType::f32);
-  } catch (const InputError& error) {
-    throw InputError("fill {}: {}", spec.name, error.what());
-  }
+  });
 }
 
 void check_input(const Tensor& tensor, const Graph& graph) {

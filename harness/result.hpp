@@ -44,7 +44,7 @@ struct OutputResult {
   double max_ulp = 0;
   double limit_ratio = 0;  // The worst error as a share of its limit
   std::vector<WrongElement> worst;
-  int64_t not_close = 0;  // Beyond PyTorch's default tolerances, which decide nothing
+  int64_t not_close = 0;  // Beyond the usual tolerances of allclose, which decide nothing
   // These two are empty unless an element is wrong. Bin 0 counts errors up to half a ULP, bin i up
   // to 2^(i-1), and the last the mismatches that are not finite. The one before it is open-ended.
   std::vector<int64_t> ulp_histogram;

@@ -41,12 +41,12 @@ std::optional<AxisTrace> trace_axis(const Graph& graph, int64_t axis) {
   return trace;
 }
 
-Graph sliced_graph(Graph graph, const AxisTrace& trace) {
+Graph sliced_graph(Graph graph, const AxisTrace& trace, int64_t slices) {
   for (TensorId id = 0; id < graph.tensors.size(); ++id) {
     if (trace.axes[id] == no_axis) continue;
     Tensor& tensor = graph.tensors[id];
     const Dims order = memory_order(tensor.dims, tensor.layout.strides);
-    tensor.dims[trace.axes[id]] = 1;
+    tensor.dims[trace.axes[id]] = slices;
     tensor.layout = dense_layout(tensor.dims, order, tensor.layout.blocks);
   }
   for (Node& node : graph.nodes) {
@@ -58,6 +58,17 @@ Graph sliced_graph(Graph graph, const AxisTrace& trace) {
       statistic.dims = op_of(node).infer(graph, node, port.role).dims;
       statistic.layout = dense_layout(statistic.dims, order);
     }
+  }
+  return graph;
+}
+
+Graph cropped_graph(Graph graph, int64_t slices,
+                    const std::function<bool(const AxisTrace&)>& must_stay) {
+  const Dims dims = graph.dst(graph.nodes.back()).dims;
+  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
+    const auto trace = dims[axis] > slices ? trace_axis(graph, axis) : std::nullopt;
+    if (!trace || trace->is_combined || (must_stay && must_stay(*trace))) continue;
+    graph = sliced_graph(std::move(graph), *trace, slices);
   }
   return graph;
 }

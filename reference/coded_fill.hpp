@@ -10,9 +10,6 @@
 // rounds to zero, and checks little.
 namespace ulpgate {
 
-// f32, f16 and bf16.
-inline bool is_wide_float(DType dtype) { return info(dtype).is_float && info(dtype).bytes > 1; }
-
 // The fills whose results lie midway between two of dst's values.
 inline bool wants_ties(std::string_view fill) { return fill == "halfway" || fill == "odd-halves"; }
 

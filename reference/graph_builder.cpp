@@ -76,10 +76,10 @@ std::string canonical(const AttrSpec& spec, const Attrs& attrs, size_t rank) {
 
 void complete_attrs(const Graph& graph, Node& node, const Op& op) {
   const std::vector<AttrSpec>& specs = op.signature().attrs;
-  std::vector<std::string> keys;
-  for (const AttrSpec& spec : specs) keys.emplace_back(spec.key);
   for (const auto& [key, value] : node.attrs.values) {
-    if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
+    if (std::ranges::count(specs, key, &AttrSpec::key) == 0) {
+      std::vector<std::string> keys;
+      for (const AttrSpec& spec : specs) keys.emplace_back(spec.key);
       throw InputError("unknown attribute '{}'; {} has {}", key, node.op,
                        keys.empty() ? "none" : join(keys, ", "));
     }
@@ -110,7 +110,8 @@ TensorId GraphBuilder::add_input(const std::string& name, DType dtype, const Dim
 
 const Node& GraphBuilder::add_node(NodeRequest request) {
   if (graph_.nodes.size() >= max_nodes) throw InputError("a graph has at most {} nodes", max_nodes);
-  Node node{request.name, lowercase(request.op), std::move(request.attrs), request.inputs, {}};
+  Node node{
+      request.name, lowercase(request.op), std::move(request.attrs), std::move(request.inputs), {}};
   try {
     const Op& op = op_of(node);
     if (node.inputs.size() > max_node_inputs) {

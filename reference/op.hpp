@@ -24,6 +24,8 @@ struct AttrSpec {
 struct OwnFill {
   std::string_view name;
   std::string_view summary;
+  // Whether the op may meet such values inside a graph, so that a node is held to them.
+  bool suits_nodes = true;
 };
 
 struct Signature {
@@ -78,6 +80,8 @@ class Op {
   // In place of evaluate, where a tensor of the node has no elements. By default nothing is owed.
   virtual void evaluate_empty(const Context& context, const Node& node,
                               std::span<Sink* const> sinks) const;
+  // How many multiplications it takes, where that is far more than the elements of its tensors.
+  virtual double products(const Graph& /*graph*/, const Node& /*node*/) const { return 0; }
   // Whether every bit of the result is owed, as in data movement.
   virtual bool is_exact(const Graph& /*graph*/, const Node& /*node*/) const { return false; }
   // Whether a graph that starts with this node gives only zeros, on all finite inputs.

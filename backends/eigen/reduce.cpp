@@ -62,7 +62,7 @@ backend::NamedKernel prepare_reduce(const Graph& graph) {
   for (size_t axis = 0; axis < src.dims.size(); ++axis) {
     if (dst.dims[axis] > 1) terms.dims[axis] = 1;
   }
-  terms = terms.permuted(memory_order(terms.dims, terms.strides)).coalesced();
+  terms = terms.in_memory_order();
   if (terms.dims.size() > 2) throw Unsupported("Eigen reduces at most two strided axes at once");
 
   const auto [method, name] = method_of(node);

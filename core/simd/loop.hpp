@@ -17,15 +17,24 @@ struct alignas(64) StripOf : std::array<T, strip_length> {};
 enum class SimdWidth : uint8_t { baseline, avx2, avx512 };
 SimdWidth simd_width();
 
+// GCC's partial redundancy elimination makes choices between booleans, which it cannot vectorise.
+// Before version 12, this attribute would also turn contraction back on.
+#if __GNUC__ >= 12
+#define ULPGATE_SIMD_TARGET(isa) [[gnu::flatten, gnu::target(isa), gnu::optimize("no-tree-pre")]]
+#else
+#define ULPGATE_SIMD_TARGET(isa) [[gnu::flatten, gnu::target(isa)]]
+#endif
+
 #ifdef __x86_64__
 template <class Body>
-[[gnu::flatten, gnu::target("avx2,bmi2")]] void run_avx2(const Body& body) {
+ULPGATE_SIMD_TARGET("avx2,bmi2")
+void run_avx2(const Body& body) {
   body();
 }
 
 template <class Body>
-[[gnu::flatten, gnu::target("avx512f,avx512dq,avx512bw,avx512vl")]] void run_avx512(
-    const Body& body) {
+ULPGATE_SIMD_TARGET("avx512f,avx512dq,avx512bw,avx512vl")
+void run_avx512(const Body& body) {
   body();
 }
 #endif

@@ -12,30 +12,14 @@
 namespace ulpgate {
 namespace {
 
-bool is_wide_float(DType dtype) { return info(dtype).is_float && !is_byte_float(dtype); }
-
 // A measurement takes some twenty runs, so a large case gets fewer sums of the same length.
-Graph with_fewer_sums(Graph graph, const SumRig& rig) {
-  constexpr int64_t kept = 8;
-  if (size_of(graph) < 1 << 16) return graph;
-  const Node& node = graph.nodes.back();
-  const Dims dims = graph.dst(node).dims;
-  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
-    const auto trace = dims[axis] > kept ? trace_axis(graph, axis) : std::nullopt;
-    if (!trace || trace->is_combined) continue;
-    const auto& [role, summed] = rig.operands.front();
-    if (std::ranges::count(summed, trace->axes[node.input(role).value()]) > 0) continue;
-    for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-      if (trace->axes[id] != no_axis) graph.tensors[id].dims[trace->axes[id]] = kept;
-    }
-  }
-  for (const auto& [role, id] : node.outputs)
-    graph.tensors[id].dims = op_of(node).infer(graph, node, role).dims;
-  for (Tensor& tensor : graph.tensors) {
-    const Dims order = memory_order(tensor.dims, tensor.layout.strides);
-    tensor.layout = dense_layout(tensor.dims, order, tensor.layout.blocks);
-  }
-  return graph;
+Graph with_fewer_sums(const Graph& graph, const SumRig& rig) {
+  if (graph.element_total() < 1 << 16) return graph;
+  const SumRig::Operand& terms = rig.operands.front();
+  return cropped_graph(graph, 8, [&](const AxisTrace& trace) {
+    const TensorId id = graph.nodes.back().input(terms.role).value();
+    return std::ranges::count(terms.axes, trace.axes[id]) > 0;
+  });
 }
 
 Explanation narrow_accumulator(const Suspect& suspect, const Adder& adder) {

@@ -15,7 +15,8 @@ class Targets {
   // 1, after any constant factor that follows the node, such as attention's scale.
   double balanced(const FillPlan& plan) const;
 
-  // The same, but many times that for the last sum with an input to scale before a softmax.
+  // The same, but many times that for the last sum with an input to scale before an op that
+  // saturates.
   double saturating(const FillPlan& plan) const;
   bool can_saturate() const { return !before_saturation_.empty(); }
 

@@ -17,12 +17,6 @@ namespace {
 // post-ops may stand between conversions.
 constexpr size_t max_epilogue = 36;
 
-class Discard : public Sink {
- public:
-  void open(const Dims& /*order*/) override {}
-  void take(int64_t /*first*/, int64_t /*count*/, Estimates /*estimates*/) override {}
-};
-
 bool is_read_as_codes(const Graph& graph, TensorId id) {
   return std::ranges::all_of(graph.nodes, [&](const Node& node) {
     return std::ranges::all_of(node.inputs, [&](const Port& port) {
@@ -145,9 +139,10 @@ std::vector<OutputResult> judge_directly(const Graph& graph, const Contract& con
 bool fits_directly(const Graph& graph, const Contract& contract, std::string_view fill,
                    Values values) {
   std::map<TensorId, Tally> tallies = tallies_of(graph, contract, values);
-  for (auto& [id, tally] : tallies) tally.stop_at_first_wrong();
+  const EarlyExit exit;
+  for (auto& [id, tally] : tallies) tally.exit_at_first_wrong(exit);
   evaluate_directly(graph, contract, fill, values, [&](TensorId id) { return &tallies.at(id); });
-  return std::ranges::none_of(tallies, [](const auto& entry) { return entry.second.has_wrong(); });
+  return !exit.is_requested();
 }
 
 }  // namespace ulpgate

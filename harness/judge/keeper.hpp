@@ -22,6 +22,13 @@ class Keeper : public Sink {
   std::optional<Random> noise_;
 };
 
+// For estimates that nothing needs.
+class Discard : public Sink {
+ public:
+  void open(const Dims& /*order*/) override {}
+  void take(int64_t /*first*/, int64_t /*count*/, Estimates /*estimates*/) override {}
+};
+
 // Evaluates a node into the views that `context` has for its outputs.
 void evaluate_into_views(const Context& context, const Node& node,
                          std::optional<Random> noise = std::nullopt);

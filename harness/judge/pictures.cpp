@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 #include "core/float_math.hpp"
 #include "core/runs.hpp"
@@ -27,10 +28,12 @@ void UlpHistogram::add(const int64_t* excess, int64_t count) {
   run_widest([&] {
     StripOf<int16_t> bins;
     independent_loop(count, [&bins, excess](int64_t i) { bins[i] = bin_of(excess[i]); });
-    std::fill(bins.begin() + count, bins.end(), 0);
+    // Whole vectors, so that no loop has a tail.
+    const std::span padded(bins.data(), round_up(count, 64));
+    std::fill(padded.begin() + count, padded.end(), 0);
     const auto from = [&](int16_t bin) {
       uint16_t found = 0;
-      for (const int16_t each : bins) found += each >= bin ? 1 : 0;
+      for (const int16_t each : padded) found += each >= bin ? 1 : 0;
       return found;
     };
     int64_t left = from(1);

@@ -37,7 +37,7 @@ bool is_quantized(DType dtype) {
 }
 
 void saturate(const View& view, const DTypeInfo& type) {
-  const View walk = view.permuted(memory_order(view.dims, view.strides)).coalesced();
+  const View walk = view.in_memory_order();
   parallel_pieces(walk.count(), strip_length, [&](int64_t first, int64_t count) {
     StripOf<double> x;
     walk.read(first, count, x.data());
@@ -91,10 +91,7 @@ void Replay::advance() {
     if (const DType dtype = graph_.dst(node).dtype; track == &chain_ && is_quantized(dtype)) {
       saturate(track->views[node.dst()], info(dtype));
     }
-    for (const Port& port : node.inputs) {
-      const bool is_inner = graph_.tensors[port.tensor].kind == TensorKind::inner;
-      if (is_inner && consumers_[port.tensor].back() == next_) track->values[port.tensor].reset();
-    }
+    release_after(graph_, consumers_, next_, track->values);
   }
   ++next_;
 }

@@ -68,7 +68,7 @@ void Tally::open(const Dims& order) {
 
 void Tally::take(int64_t first, int64_t count, Estimates estimates) {
   Part& part = parts_[thread_index()];
-  if (stops_ && part.wrong > 0) return;
+  if (exit_ != nullptr && exit_->is_requested()) return;
   Figures& figures = part.figures;
   const Grid& grid = rule_.screen_rule().grid;
   StripOf<double> got;
@@ -102,12 +102,9 @@ void Tally::take(int64_t first, int64_t count, Estimates estimates) {
                                     : decide<false>(screened, figures, ratios);
   part.wrong += wrong;
   if (wrong == 0) return;
+  if (exit_ != nullptr) return exit_->request();
   record_wrong(part, first, count, screened, ratios);
   if (!all_regular) measure_irregular(part, screened, ratios);
-}
-
-bool Tally::has_wrong() const {
-  return std::ranges::any_of(parts_, [](const Part& part) { return part.wrong > 0; });
 }
 
 template <bool all_regular>

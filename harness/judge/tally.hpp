@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/parallel.hpp"
 #include "harness/judge/pictures.hpp"
 #include "harness/judge/store_rule.hpp"
 #include "harness/result.hpp"
@@ -19,9 +20,8 @@ class Tally : public Sink {
   void take(int64_t first, int64_t count, Estimates estimates) override;
   OutputResult result() const;
 
-  // For when only has_wrong() is wanted. There is then no result().
-  void stop_at_first_wrong() { stops_ = true; }
-  bool has_wrong() const;
+  // For when it only matters whether any element is wrong. There is then no result().
+  void exit_at_first_wrong(const EarlyExit& exit) { exit_ = &exit; }
 
  private:
   struct Offender {
@@ -63,7 +63,7 @@ class Tally : public Sink {
   View walk_;
   std::optional<ErrorCells> cells_;
   std::vector<Part> parts_;
-  bool stops_ = false;
+  const EarlyExit* exit_ = nullptr;
 };
 
 }  // namespace ulpgate

@@ -94,7 +94,7 @@ std::vector<View> padding_boxes(const View& plain, const Layout& layout, std::by
         if (other != axis)
           box = extended(box, whole_axis(layout, plain.dims, other), layout, other);
       }
-      boxes.push_back(box.permuted(memory_order(box.dims, box.strides)).coalesced());
+      boxes.push_back(box.in_memory_order());
     }
   }
   return boxes;

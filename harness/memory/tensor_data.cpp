@@ -220,4 +220,12 @@ std::vector<View> views_of(const Values& values) {
   return views;
 }
 
+void release_after(const Graph& graph, const std::vector<std::vector<size_t>>& consumers,
+                   size_t node, Values& values) {
+  for (const Port& port : graph.nodes[node].inputs) {
+    const bool is_inner = graph.tensors[port.tensor].kind == TensorKind::inner;
+    if (is_inner && consumers[port.tensor].back() == node) values[port.tensor].reset();
+  }
+}
+
 }  // namespace ulpgate

@@ -69,4 +69,8 @@ using Values = std::vector<std::shared_ptr<TensorData>>;
 
 std::vector<View> views_of(const Values& values);
 
+// Drops the inner tensors that no node after this one reads.
+void release_after(const Graph& graph, const std::vector<std::vector<size_t>>& consumers,
+                   size_t node, Values& values);
+
 }  // namespace ulpgate

@@ -32,12 +32,15 @@ class Narrower {
     }
   }
 
-  void drop_singly() {
+  // Returns whether any node was dropped.
+  bool drop_singly() {
+    const size_t before = failing.size();
     for (size_t i = failing.size(); i-- > 0 && failing.size() > 1 && failing.size() <= few_nodes;) {
       Nodes fewer = failing;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
       adopt_if_failing(fewer);
     }
+    return failing.size() < before;
   }
 
   Nodes failing;
@@ -69,9 +72,9 @@ std::vector<size_t> narrow_failure(Program& program, const Terms& terms, const V
   Narrower narrower(program, terms, values, suspect);
   narrower.trim(false);
   narrower.trim(true);
-  narrower.drop_singly();
   // Dropping a node can free one that was tried before it.
-  narrower.drop_singly();
+  while (narrower.drop_singly()) {
+  }
   return narrower.failing;
 }
 

@@ -20,9 +20,12 @@ constexpr size_t max_fused_nodes = 6;
 // The standard fills of a node that are made for its op, tell its elements apart, or hold NaNs.
 std::vector<Spec> own_fills(const Graph& graph, const Node& node) {
   if (has_empty_tensor(graph)) return {{"normal"}};
+  const std::vector<OwnFill>& listed = op_of(node).signature().fills;
   std::vector<Spec> fills;
   for (const std::string& text : op_of(node).standard_fills(graph, node)) {
     const Spec fill = Spec::parse(text);
+    const auto own = std::ranges::find(listed, fill.name, &OwnFill::name);
+    if (own != listed.end() && !own->suits_nodes) continue;
     if (find_general_fill(fill.name) == nullptr || fill.name == "index" || fill.name == "specials")
       fills.push_back(fill);
   }

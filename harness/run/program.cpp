@@ -77,12 +77,4 @@ void Program::release_after(size_t node, Values& values) const {
   ulpgate::release_after(graph_, consumers_, node, values);
 }
 
-void release_after(const Graph& graph, const std::vector<std::vector<size_t>>& consumers,
-                   size_t node, Values& values) {
-  for (const Port& port : graph.nodes[node].inputs) {
-    const bool is_inner = graph.tensors[port.tensor].kind == TensorKind::inner;
-    if (is_inner && consumers[port.tensor].back() == node) values[port.tensor].reset();
-  }
-}
-
 }  // namespace ulpgate

@@ -51,8 +51,4 @@ class Program {
   std::vector<std::unique_ptr<Step>> steps_;
 };
 
-// Drops the inner tensors that no node after this one reads.
-void release_after(const Graph& graph, const std::vector<std::vector<size_t>>& consumers,
-                   size_t node, Values& values);
-
 }  // namespace ulpgate

@@ -1,7 +1,6 @@
 #include "harness/run/reference_run.hpp"
 
 #include "harness/judge/keeper.hpp"
-#include "harness/run/program.hpp"
 
 namespace ulpgate {
 

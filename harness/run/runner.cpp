@@ -19,7 +19,7 @@ Plugin open_plugin(const Spec& spec, const CallWatcher& watcher) {
   return {spec, watcher};
 }
 
-// As in benchdnn, a list of wanted kernels overrides the list of skipped ones.
+// A list of wanted kernels overrides the list of skipped ones.
 void check_kernel_is_chosen(const Case& test, const std::string& kernel) {
   const auto is_in = [&](const std::vector<std::string>& parts) {
     return std::ranges::any_of(

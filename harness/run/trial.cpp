@@ -42,9 +42,8 @@ class Trial {
         options_(options),
         terms_(terms_of(test, program)),
         by_node_(test.by_node || !has_direct_limits(test.graph)),
-        explainer_(test, program, terms_, options, result_) {
-    for (const Tensor& tensor : test.graph.tensors) elements_ += tensor.count();
-  }
+        elements_(test.graph.element_total()),
+        explainer_(test, program, terms_, options, result_) {}
 
   Result run() {
     for (bool is_done = false; !is_done && result_.status != Status::failed; ++draws_) {
@@ -141,9 +140,12 @@ class Trial {
     if (suspicion_.state() == Suspicion::State::open) return true;
     if (!seen.drifts.empty() && rounds_ < options_.least_rounds) return true;
     if (done >= max_draws) return false;
-    if (constrained_ == 0 && seen.outputs.front().count < 4096 && done < 8) return true;
+    const int64_t outputs = seen.outputs.front().count;
+    if (constrained_ == 0 && outputs < 4096 && done < 8) return true;
     if (done < std::min<int64_t>(inputs.draws_wanted, 4)) return true;
-    return (done < inputs.draws_wanted || constrained_ < wanted_constrained) &&
+    // Where eight draws and many outputs have constrained nothing, the fill does not suit the case.
+    const bool is_futile = constrained_ == 0 && done >= 8 && done * outputs >= max_draws;
+    return (done < inputs.draws_wanted || (constrained_ < wanted_constrained && !is_futile)) &&
            done * elements_ < cheap_elements;
   }
 
@@ -167,7 +169,7 @@ class Trial {
   const TrialOptions& options_;
   Terms terms_;
   bool by_node_;
-  int64_t elements_ = 0;
+  int64_t elements_;
 
   int64_t draws_ = 0;
   int64_t rounds_ = 0;

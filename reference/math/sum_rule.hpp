@@ -15,6 +15,7 @@ struct SumRule {
   double underflow;    // The absolute error of an operation that underflows
   double max;
   double promoted_after;  // The most terms that meet in the accumulator before f32 takes them over
+  double per_chunk = 1 / promoted_after;
 
   explicit SumRule(const Context& context)
       : unit(context.contract.unit()),
@@ -39,7 +40,7 @@ struct SumRule {
   // additions of its own chunk alone, and the chunks are added in f32.
   double relative(double terms) const {
     const double counted = smaller(terms, chain);
-    const double chunks = counted > promoted_after ? counted / promoted_after + 1 : 0;
+    const double chunks = counted > promoted_after ? counted * per_chunk + 1 : 0;
     return (smaller(counted, promoted_after) * chain_share + 1) * addition + chunks * 0x1p-23;
   }
 

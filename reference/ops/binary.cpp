@@ -117,8 +117,9 @@ class Binary : public PointwiseOp {
                          "eq", "ne"}}},
              .fills = {
                  {"ties", "a few small integers, so that operands are often equal"},
+                 // In a graph, integers are indices, which stay far below that.
                  {"past-f32",
-                  "integers that are nearly equal or nearly cancel, and too long for f32"},
+                  "integers that are nearly equal or nearly cancel, and too long for f32", false},
                  {"in-range", "small values, whose results stay in the range of a narrow dst"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {

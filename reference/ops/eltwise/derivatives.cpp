@@ -6,6 +6,8 @@
 #include <numbers>
 
 #include "reference/math/exp.hpp"
+#include "reference/math/log.hpp"
+#include "reference/math/normal_cdf.hpp"
 
 // Each error follows from what the forward pass allows its functions: exp, tanh and logistic err by
 // 8 ULPs, which is 16u of their value, and a division or a root by 4u.
@@ -26,16 +28,6 @@ void vectorised(const double* x, int64_t count, C c, EstimateStrip& out) {
     out.value[i] = at.value;
     out.bound[i] = at.error;
   });
-}
-
-// For those that call the C library.
-template <Slope (*slope)(double, C)>
-void scalar(const double* x, int64_t count, C c, EstimateStrip& out) {
-  for (int64_t i = 0; i < count; ++i) {
-    const Slope at = slope(x[i], c);
-    out.value[i] = at.value;
-    out.bound[i] = at.error;
-  }
 }
 
 Slope relative(double value, double error) { return {value, error * std::abs(value)}; }
@@ -102,7 +94,7 @@ Slope gelu_tanh(double x, C /*c*/) {
 
 Slope gelu_erf(double x, C /*c*/) {
   const double density = portable_exp(-x * x / 2) * sqrt_2_over_pi / 2;
-  return gate_slope(std::erfc(-x / std::numbers::sqrt2) / 2 + gated(x, density), 1, 0);
+  return gate_slope(normal_cdf(x) + gated(x, density), 1, 0);
 }
 
 // With s = logistic(x) and c = 1 - s, the gate tanh(softplus(x)) is (1 - c^2) / (1 + c^2).
@@ -135,7 +127,7 @@ Slope pow_of(double x, C c) {
   if (c.beta == 0) return {0};
   const double power = std::pow(x, c.beta - 1);
   const double size = std::abs(power);
-  const double amplified = size > 0 && size < infinity ? std::abs(std::log(size)) : 0;
+  const double amplified = size > 0 && size < infinity ? std::abs(portable_log(size)) : 0;
   return relative(c.alpha * c.beta * power, 24 + 3 * amplified);
 }
 
@@ -161,14 +153,14 @@ constexpr std::array<Derivative, 20> derivative_table{{
     {"exp", vectorised<exp_of>, vectorised<exp_from>, false},
     {"tanh", vectorised<tanh_of>, vectorised<tanh_from>, false},
     {"logistic", vectorised<logistic>, vectorised<logistic_from>, false},
-    {"gelu_erf", scalar<gelu_erf>, nullptr, false},
+    {"gelu_erf", vectorised<gelu_erf>, nullptr, false},
     {"gelu_tanh", vectorised<gelu_tanh>, nullptr, false},
     {"swish", vectorised<swish>, nullptr, false},
     {"mish", vectorised<mish>, nullptr, false},
     {"log", vectorised<log_of>, nullptr, false},
     {"elu", vectorised<elu>, vectorised<elu_from>, true},
     {"soft_relu", vectorised<soft_relu>, nullptr, false},
-    {"pow", scalar<pow_of>, nullptr, true},
+    {"pow", vectorised<pow_of>, nullptr, true},
 }};
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cfloat>
 
 #include "core/float_math.hpp"
+#include "reference/math/log.hpp"
 #include "reference/ops/causes.hpp"
 #include "reference/ops/eltwise/function_op.hpp"
 
@@ -74,9 +75,9 @@ class Rule {
       case Accuracy::power:
         return allow([=, alpha = std::abs(coefficients_.alpha)](double, double y) {
           const double power = y / alpha;
-          if (power > FLT_MAX) return infinity;
-          const double amplified = power > 0 ? 1 + std::abs(std::log(power)) / 8 : 1;
-          return error * y * amplified + floor * larger(alpha, 1);
+          const double exponent = std::abs(portable_log(power));
+          const double amplified = power > 0 ? 1 + exponent / 8 : 1;
+          return power > FLT_MAX ? infinity : error * y * amplified + floor * larger(alpha, 1);
         });
     }
   }

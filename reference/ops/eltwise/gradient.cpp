@@ -39,30 +39,33 @@ class Rule {
     if (std::any_of(x.bound, x.bound + count, [](double bound) { return bound != 0; })) {
       carry_input_error(x, count, out);
     }
-    simd_for(count, [&out, x, dy, keeps_nan = keeps_nan_](int64_t i) {
+    simd_for(count, [&out, x, dy, nan_is_free = keeps_nan_ ? 0.0 : 1.0](int64_t i) {
       const double slope = out.value[i];
       const double error = out.bound[i];
+      const double input = x.value[i];
+      const double input_bound = x.bound[i];
+      const double dy_bound = dy.bound[i];
       const double size = std::abs(dy.value[i]);
       // A closed gate may be a selection, or a multiplication by zero.
       const bool is_closed = (slope == 0) & (error == 0);
       const double value = is_closed ? 0 : slope * dy.value[i];
       const double reach = std::abs(slope) + error;
-      const double bound = error * size + reach * dy.bound[i] + (error > 0 ? floor : 0);
+      const double bound = error * size + reach * dy_bound + (error > 0 ? floor : 0);
       // A slope that overflows makes the product infinite, or NaN.
       const bool overflows = (reach > FLT_MAX) & !(std::abs(value) > 2.0 * FLT_MAX);
       const bool is_open = (error >= std::abs(slope)) & !is_closed & !std::isnan(dy.value[i]);
       // A slope that is a sum may multiply an infinite diff_dst part by part.
       const double of_infinite = is_open ? infinity : (is_closed | (error > 0)) ? not_a_number : 0;
-      const double of_finite = is_finite(value) ? bound : dy.bound[i] > 0 ? infinity : 0;
+      const double of_finite = is_finite(value) ? bound : dy_bound > 0 ? infinity : 0;
       const double settled = overflows ? infinity : size < infinity ? of_finite : of_infinite;
       // At an infinite x, the usual formulas multiply it by zero. At -0, the sign of a pole depends
       // on the formula.
-      const bool is_far = (std::abs(x.value[i]) == infinity) |
-                          ((1 / x.value[i] == -infinity) & (std::abs(slope) == infinity));
-      const bool is_lost =
-          std::isnan(x.value[i]) ? !keeps_nan : (x.bound[i] > 0) & !is_finite(error);
+      const bool is_far = (std::abs(input) == infinity) |
+                          ((1 / input == -infinity) & (std::abs(slope) == infinity));
+      const bool is_lost = (input_bound > 0) & !is_finite(error);
+      const double is_free = std::isnan(input) ? nan_is_free : (is_far | is_lost) ? 1 : 0;
       out.value[i] = value;
-      out.bound[i] = (is_far | is_lost) ? infinity : settled;
+      out.bound[i] = is_free > 0 ? infinity : settled;
     });
   }
 
@@ -85,15 +88,16 @@ class Rule {
         at[i] = smaller(x.value[i] + x.bound[i], larger(x.value[i] - x.bound[i], towards));
       });
       map_(at.data(), count, coefficients_, there);
-      simd_for(count, [&](int64_t i) {
-        const double distance = std::abs(there.value[i] - out.value[i]) + there.bound[i] * unit_;
+      simd_for(count, [&, unit = unit_](int64_t i) {
+        const double distance = std::abs(there.value[i] - out.value[i]) + there.bound[i] * unit;
         moved[i] = larger(moved[i], is_finite(distance) ? distance : infinity);
       });
     }
     const double scale = derivative_.has_branches ? 0 : larger(alpha * alpha, 1);
     simd_for(count, [&out, &moved, x, scale](int64_t i) {
       const double bound = x.bound[i];
-      out.bound[i] += bound > 0 ? moved[i] + scale * bound * bound : 0;
+      const double carried = moved[i] + scale * bound * bound;
+      out.bound[i] += bound > 0 ? carried : 0;
     });
   }
 
@@ -106,7 +110,7 @@ class Rule {
 
 // Replaces values by their function.
 void apply_function(const Function& function, Coefficients coefficients, const View& view) {
-  const View walk = view.permuted(memory_order(view.dims, view.strides)).coalesced();
+  const View walk = view.in_memory_order();
   parallel_pieces(walk.count(), strip_length, [&](int64_t first, int64_t count) {
     StripOf<double> x;
     StripOf<double> y;

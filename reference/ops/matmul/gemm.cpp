@@ -22,7 +22,9 @@ HWY_INLINE void multiply_tile(const double* a, const double* b, int64_t depth, d
   hn::Vec<Tag> tile[rows][vectors];  // NOLINT(modernize-avoid-c-arrays): stays in registers
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) {
-    tile[i / vectors][i % vectors] = hn::LoadU(d, sums + i / vectors * pitch + i % vectors * lanes);
+    const double* sum = sums + i / vectors * pitch + i % vectors * lanes;
+    tile[i / vectors][i % vectors] = hn::LoadU(d, sum);
+    __builtin_prefetch(sum + vectors * lanes);  // The next tile's
   }
   for (int64_t k = 0; k < depth; ++k, a += panel_rows, b += panel_columns) {
 #pragma GCC unroll 24

@@ -95,79 +95,93 @@ bool MatmulLimit::needs_magnitudes(int64_t rows) const {
 }
 
 void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* start,
-                               EstimateStrip& out) const {
-  const auto estimate = [bias, start, &out, &b = tile_.columns, &of_b = of_columns_, rule = rule_,
-                         a = tile_.rows[row], norm = of_rows_.norm[row],
-                         is_uneven = of_rows_.is_uneven[row], a_cut = of_rows_.cut[row],
-                         a_loss = of_rows_.loss[row], sums = tile_.sums(row),
-                         measured = tile_.magnitudes(row), is_typical = is_typical_,
-                         per_root_depth = 1 / std::sqrt(depth_), a_doubt = terms_.a.doubt,
-                         b_doubt = terms_.b.doubt, depth = depth_, folding = terms_.folding,
-                         adds_offsets = terms_.has_float_codes ? 1.0 : 0.0,
-                         a_terms = terms_.a.doubt.offset > 0 ? depth_ : 0,
-                         b_terms = terms_.b.doubt.offset > 0 ? depth_ : 0](int64_t j) {
-    const double sum = sums[j];
-    const bool is_plain = is_finite(sum);
-    const double b_nonzero = b.nonzero[j];
-    const double products = smaller(a.nonzero, b_nonzero);
-    const double cut = a_cut + of_b.cut[j] + a_cut * of_b.cut[j];
+                               StripJoiner::Room out) const {
+  if (terms_.are_integers) return estimate_integers(row, bias, start, out);
+  if (terms_.has_addends || terms_.a.doubt.offset + terms_.b.doubt.offset > 0)
+    return estimate_floats<true>(row, bias, start, out);
+  estimate_floats<false>(row, bias, start, out);
+}
 
-    const double peak_bound = smaller(a.magnitude * b.largest[j], a.largest * b.magnitude[j]);
-    double grain = a.grain * b.grain[j];
-    double magnitude = smaller(peak_bound, norm * of_b.norm[j]);
-    const bool is_settled = rule.is_exact(peak_bound, grain) & (cut == 0);
-    const bool is_measured = (is_uneven + of_b.is_uneven[j] > 0) & !is_settled & !is_typical;
-    magnitude = (is_measured & (products > 1)) ? measured[j] : magnitude;
-    // A lone product is its own magnitude.
-    const bool is_lone = (products <= 1) & is_plain;
-    magnitude = is_lone ? std::abs(sum) : magnitude;
-    grain = is_lone ? grain_of(sum) : grain;
+template <bool has_extras>
+void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double* start,
+                                  StripJoiner::Room out) const {
+  const auto estimate =
+      [bias, start, out, &b = tile_.columns, &of_b = of_columns_, rule = rule_, a = tile_.rows[row],
+       norm = of_rows_.norm[row], is_uneven = of_rows_.is_uneven[row], a_cut = of_rows_.cut[row],
+       a_loss = of_rows_.loss[row], sums = tile_.sums(row), measured = tile_.magnitudes(row),
+       typical = is_typical_ ? 1.0 : 0.0, per_root_depth = 1 / std::sqrt(depth_),
+       a_doubt = terms_.a.doubt, b_doubt = terms_.b.doubt, depth = depth_, folding = terms_.folding,
+       adds_offsets = terms_.has_float_codes ? 1.0 : 0.0,
+       a_terms = terms_.a.doubt.offset > 0 ? depth_ : 0,
+       b_terms = terms_.b.doubt.offset > 0 ? depth_ : 0](int64_t j) {
+        const double sum = sums[j];
+        const double of_magnitudes = measured[j];
+        const bool is_plain = is_finite(sum);
+        const double b_nonzero = b.nonzero[j];
+        const double products = smaller(a.nonzero, b_nonzero);
+        const double cut = a_cut + of_b.cut[j] + a_cut * of_b.cut[j];
 
-    // Random terms wander by their 2-norm on the way to their sum.
-    const double wander = std::abs(sum) + norm * of_b.norm[j] * per_root_depth;
-    const double weight = (is_typical & is_plain) ? smaller(magnitude, wander) : magnitude;
-    const double bias_size = is_finite(bias[j]) ? std::abs(bias[j]) : 0;
-    const double start_size = is_finite(start[j]) ? std::abs(start[j]) : 0;
-    // An offset that stays in one operand meets every value of the other, going in and coming out.
-    const double offsets = 2 * (b_doubt.offset * a.magnitude + a_doubt.offset * b.magnitude[j]) +
-                           4 * depth * a_doubt.offset * b_doubt.offset;
-    const double met = smaller(larger(a.nonzero, a_terms), larger(b_nonzero, b_terms));
-    const double extra = bias_size + start_size + offsets;
-    const double terms = (offsets * adds_offsets > 0 ? met + 2 : products) +
-                         (bias_size > 0 ? 1 : 0) + (start_size > 0 ? 1 : 0);
-    const double offset_grain =
-        smaller(a.grain, a_doubt.offset_grain) * smaller(b.grain[j], b_doubt.offset_grain);
-    grain = smaller(grain, offsets > 0 ? offset_grain : infinity);
-    grain = smaller(grain, smaller(grain_of(bias_size), grain_of(start_size)));
+        const double peak_bound = smaller(a.magnitude * b.largest[j], a.largest * b.magnitude[j]);
+        double grain = a.grain * b.grain[j];
+        double magnitude = smaller(peak_bound, norm * of_b.norm[j]);
+        const bool is_settled = rule.is_exact(peak_bound, grain) & (cut == 0);
+        const bool is_measured = (is_uneven + of_b.is_uneven[j] > 2 * typical) & !is_settled;
+        magnitude = (is_measured & (products > 1)) ? of_magnitudes : magnitude;
+        // A lone product is its own magnitude.
+        const bool is_lone = (products <= 1) & is_plain;
+        magnitude = is_lone ? std::abs(sum) : magnitude;
+        grain = is_lone ? grain_of(sum) : grain;
 
-    const bool is_exact = rule.is_exact(magnitude + extra, grain) & (cut == 0);
-    const double rounding =
-        rule.relative(terms) * (weight + bias_size + start_size + adds_offsets * offsets) +
-        4 * f32_unit * offsets + rule.underflow_bound(terms, grain);
-    const double lost = a_loss * b.magnitude[j] + of_b.loss[j] * a.magnitude;
-    const double bound =
-        (is_exact ? (bias_size > 0 ? folding : 0) * (std::abs(is_plain ? sum : 0) + bias_size)
-                  : rounding + cut * weight) +
-        (lost < infinity ? lost : infinity);
+        // Random terms wander by their 2-norm on the way to their sum.
+        const double wander = std::abs(sum) + norm * of_b.norm[j] * per_root_depth;
+        const double weight = (is_plain ? typical : 0) > 0 ? smaller(magnitude, wander) : magnitude;
+        double terms = products;
+        double reach = magnitude;  // Of any partial sum
+        double rounded = weight;   // What the additions' errors are in proportion to
+        double converted = 0;      // The error that remains where the sum is exact
+        double offsets = 0;
+        double value = sum;
+        if constexpr (has_extras) {
+          const double bias_size = is_finite(bias[j]) ? std::abs(bias[j]) : 0;
+          const double start_size = is_finite(start[j]) ? std::abs(start[j]) : 0;
+          // An offset that stays in one operand meets every value of the other, going in and out.
+          offsets = 2 * (b_doubt.offset * a.magnitude + a_doubt.offset * b.magnitude[j]) +
+                    4 * depth * a_doubt.offset * b_doubt.offset;
+          const double met = smaller(larger(a.nonzero, a_terms), larger(b_nonzero, b_terms));
+          terms = (offsets * adds_offsets > 0 ? met + 2 : products) + (bias_size > 0 ? 1 : 0) +
+                  (start_size > 0 ? 1 : 0);
+          const double offset_grain =
+              smaller(a.grain, a_doubt.offset_grain) * smaller(b.grain[j], b_doubt.offset_grain);
+          grain = smaller(grain, offsets > 0 ? offset_grain : infinity);
+          grain = smaller(grain, smaller(grain_of(bias_size), grain_of(start_size)));
+          reach += bias_size + start_size + offsets;
+          rounded = weight + bias_size + start_size + adds_offsets * offsets;
+          converted = (bias_size > 0 ? folding : 0) * (std::abs(is_plain ? sum : 0) + bias_size);
+          value += bias[j];
+        }
 
-    const double value = sum + bias[j];
-    // An operand flushed to zero turns an infinite product into NaN, and so does an offset taken
-    // out.
-    const bool may_turn_nan =
-        !is_plain & (a_loss + of_b.loss[j] + a_doubt.offset + b_doubt.offset > 0);
-    out.value[j] = value;
-    out.bound[j] = settle_nonfinite(
-        value, may_turn_nan ? infinity : rule.unless_overflow(bound, magnitude + extra));
-  };
-  if (!terms_.are_integers) return simd_for(columns_, estimate);
-  estimate_integers(row, bias, start, out);
+        const bool is_exact = rule.is_exact(reach, grain) & (cut == 0);
+        const double rounding = rule.relative(terms) * rounded + 4 * f32_unit * offsets +
+                                rule.underflow_bound(terms, grain);
+        const double lost = a_loss * b.magnitude[j] + of_b.loss[j] * a.magnitude;
+        const double bound =
+            (is_exact ? converted : rounding + cut * weight) + (lost < infinity ? lost : infinity);
+        // An operand flushed to zero turns an infinite product into NaN, and so does an offset
+        // taken out.
+        const bool may_turn_nan =
+            !is_plain & (a_loss + of_b.loss[j] + a_doubt.offset + b_doubt.offset > 0);
+        out.value[j] = value;
+        out.bound[j] =
+            settle_nonfinite(value, may_turn_nan ? infinity : rule.unless_overflow(bound, reach));
+      };
+  simd_for(columns_, estimate);
 }
 
 // The sum is exact unless it may leave s32. It may be converted to f32 before the bias is added,
 // and so may the bias and the old value.
 void MatmulLimit::estimate_integers(int64_t row, const double* bias, const double* start,
-                                    EstimateStrip& out) const {
-  simd_for(columns_, [=, &out, &b = tile_.columns, &of_b = of_columns_, a = tile_.rows[row],
+                                    StripJoiner::Room out) const {
+  simd_for(columns_, [=, &b = tile_.columns, &of_b = of_columns_, a = tile_.rows[row],
                       norm = of_rows_.norm[row], sums = tile_.sums(row),
                       folding = terms_.folding](int64_t j) {
     const double peak_bound = smaller(a.magnitude * b.largest[j], a.largest * b.magnitude[j]);

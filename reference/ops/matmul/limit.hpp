@@ -2,6 +2,7 @@
 
 #include "reference/math/sum_rule.hpp"
 #include "reference/ops/matmul/tile.hpp"
+#include "reference/strip_joiner.hpp"
 
 namespace ulpgate {
 
@@ -19,6 +20,7 @@ struct MatmulTerms {
   // A dst scale may be folded into the sum's factor and the bias, which then round before they
   // cancel. This is the relative error of each.
   double folding = 0;
+  bool has_addends = false;  // A bias, or a value that the sum may start from
 
   MatmulTerms(const Context& context, const Node& node);
 };
@@ -35,7 +37,8 @@ class MatmulLimit {
               Tile& tile);
 
   // `bias` is added. `start` is not, but may have been in the accumulator all along.
-  void estimate_row(int64_t row, const double* bias, const double* start, EstimateStrip& out) const;
+  void estimate_row(int64_t row, const double* bias, const double* start,
+                    StripJoiner::Room out) const;
 
  private:
   // What the limit needs of each row of A or column of B, beyond its summary.
@@ -48,8 +51,12 @@ class MatmulLimit {
 
   void find_traits(const ColumnSummaries& summaries, const Vectors& vectors,
                    const MatmulTerms::Side& side, Traits& traits) const;
+  // Without `has_extras`, there is no addend and no offset.
+  template <bool has_extras>
+  void estimate_floats(int64_t row, const double* bias, const double* start,
+                       StripJoiner::Room out) const;
   void estimate_integers(int64_t row, const double* bias, const double* start,
-                         EstimateStrip& out) const;
+                         StripJoiner::Room out) const;
   bool needs_magnitudes(int64_t rows) const;
 
   const Contract& contract_;

@@ -93,6 +93,7 @@ class Product {
       start_ = framed(context.view(*next, "old"));
       start_scale_ = static_cast<float>(next->attrs.real("scale"));
     }
+    terms_.has_addends = bias_ || start_;
   }
 
   void send_to(Sink& sink) const {
@@ -112,9 +113,18 @@ class Product {
     }
     const int64_t across = ceil_div(b_.count(), columns);
     sink.open(order_);
-    parallel_for(matrices * tiles(), [&](int64_t task) {
-      const int64_t tile = task % tiles();
-      send_tile(task / tiles(), tile / across * rows, rows, tile % across * columns, columns, sink);
+    const int64_t per_matrix = tiles();
+    const int64_t total = matrices * per_matrix;
+    const int64_t per_task =
+        ceil_div(elements_per_task, rows * columns + (rows + columns) * a_.depth());
+    parallel_for(ceil_div(total, per_task), [&](int64_t task) {
+      StripJoiner out(sink);
+      for (int64_t i = task * per_task; i < std::min(total, (task + 1) * per_task); ++i) {
+        const int64_t tile = i % per_matrix;
+        send_tile(i / per_matrix, tile / across * rows, rows, tile % across * columns, columns,
+                  out);
+      }
+      out.flush();
     });
   }
 
@@ -124,7 +134,7 @@ class Product {
   }
 
   void send_tile(int64_t matrix, int64_t first_row, int64_t rows, int64_t first_column,
-                 int64_t columns, Sink& sink) const {
+                 int64_t columns, StripJoiner& out) const {
     const Vectors a = a_.vectors(matrix, first_row, rows);
     const Vectors b = b_.vectors(matrix, first_column, columns);
     Tile tile(a, b);
@@ -133,7 +143,6 @@ class Product {
     StripOf<double> start;
     std::fill_n(bias.data(), b.count, 0.0);
     std::fill_n(start.data(), b.count, 0.0);
-    EstimateStrip out;
     for (int64_t row = 0; row < a.count; ++row) {
       const int64_t first = (matrix * a_.count() + first_row + row) * b_.count() + first_column;
       if (bias_) bias_->read(first, b.count, bias.data());
@@ -141,8 +150,7 @@ class Product {
         start_->read(first, b.count, start.data());
         simd_for(b.count, [&start, scale = start_scale_](int64_t j) { start[j] *= scale; });
       }
-      limit.estimate_row(row, bias.data(), start.data(), out);
-      sink.take(first, b.count, out.estimates());
+      limit.estimate_row(row, bias.data(), start.data(), out.room_for(first, b.count));
     }
   }
 
@@ -227,6 +235,11 @@ class Matmul : public Op {
     sinks[0]->open(all_axes(dst.dims.size()));
     const View& bias = context.view(node, "bias");
     send_view(bias.broadcast(dst.dims), context.contract.may_flush(bias.dtype), 0, *sinks[0]);
+  }
+
+  double products(const Graph& graph, const Node& node) const override {
+    return static_cast<double>(graph.input(node, "src").dims.back()) *
+           static_cast<double>(graph.dst(node).count());
   }
 
   bool takes_codes(std::string_view role) const override { return role != "bias"; }

@@ -32,6 +32,13 @@ Scratch& scratch() {
   return memory;
 }
 
+// The runs of a block lie far apart, so the processor cannot foresee the next.
+constexpr int64_t runs_ahead = 4;
+
+void prefetch_run(const std::byte* data, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(data + at, 0, 2);
+}
+
 void read_run(DType dtype, const std::byte* data, int64_t stride, int64_t count, double* values) {
   if (stride == 1 || count == 1) return load_elements(dtype, data, count, values);
   View{dtype, {count}, {stride}, const_cast<std::byte*>(data)}.read(0, count, values);
@@ -48,6 +55,8 @@ void pack(const Vectors& from, int64_t first, int64_t depth, double* panels) {
     StripOf<double> across;
     std::fill(&across[from.count], &across[padded], 0.0);
     for (int64_t k = 0; k < depth; ++k) {
+      if (from.stride == 1 && first + k + runs_ahead < from.depth)
+        prefetch_run(start + (k + runs_ahead) * from.depth_stride * bytes, from.count * bytes);
       read_run(from.dtype, start + k * from.depth_stride * bytes, from.stride, from.count,
                across.data());
       run_widest([&] {
@@ -66,6 +75,8 @@ void pack(const Vectors& from, int64_t first, int64_t depth, double* panels) {
         std::fill_n(along[j].data(), depth, 0.0);
         continue;
       }
+      if (from.depth_stride == 1 && i + j + 2 * runs_ahead < from.count)
+        prefetch_run(start + (i + j + 2 * runs_ahead) * from.stride * bytes, depth * bytes);
       read_run(from.dtype, start + (i + j) * from.stride * bytes, from.depth_stride, depth,
                along[j].data());
     }

@@ -4,11 +4,18 @@
 
 #include "reference/groups.hpp"
 #include "reference/math/sum_rule.hpp"
+#include "reference/ops/norm/moment_rule.hpp"
 #include "reference/ops/norm/norm.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
 namespace {
+
+struct Moment {
+  double mean;
+  double var;
+  MomentRule::Bounds bounds;
+};
 
 struct Moments {
   EstimateStrip mean;
@@ -37,7 +44,9 @@ class Normalizer {
         src_(groups_.framed(src)),
         eps_(eps_of(node)),
         is_rms_(is_rms(node)),
-        n_(static_cast<double>(groups_.members())) {
+        is_even_(context.fill_of(node.input("src").value()) == exact_moments_fill),
+        n_(static_cast<double>(groups_.members())),
+        moment_rule_(context, n_, context.fill_of(node.input("src").value())) {
     const Dims& dims = context.view(node, "src").dims;
     for (const Port& port : node.inputs) {
       const View& view = context.views[port.tensor];
@@ -47,9 +56,6 @@ class Normalizer {
       (port.role == "scale" ? scale_ : shift_) =
           groups_.framed(op.aligned(port.role, view, dims, node));
     }
-    const std::string_view fill = context.fill_of(node.input("src").value());
-    is_even_ = fill == exact_moments_fill;
-    is_shuffled_ = is_even_ || fill == exact_sum_fill;
   }
 
   bool is_one_sided() const { return is_even_ && !var_; }
@@ -70,37 +76,37 @@ class Normalizer {
 
   // With a = scale * factor, the error of dst comes from
   //   the mean:    |a| * its bound;
-  //   the factor:  |a * (x - mean)| * its relative error, from the variance, the root and the
-  //   division; rounding:    x * a - mean * a + shift is legal, so each step may round at the size
-  //   of x * a or
-  //                mean * a, and |x| <= |x - mean| + |mean|.
+  //   the factor:  |a * (x - mean)| * its relative error: of the variance, root and division;
+  //   rounding:    x * a - mean * a + shift is legal, so each step may round at the size of x * a
+  //                or mean * a, and |x| <= |x - mean| + |mean|.
   void normalize(const Bundle& bundle, const Moments& moments, Sink& sink) const {
     Scaling s;
     const double rounding = 4 * rule_.unit;
     const double inversion = contract_.sqrt_error() + contract_.division_error() + rounding;
-    for (int64_t lane = 0; lane < bundle.width; ++lane) {
+    simd_for(bundle.width, [&s, &moments, rounding, inversion, eps = eps_,
+                            underflow = rule_.underflow](int64_t lane) {
       const double mean = moments.mean.value[lane];
       const double var = moments.var.value[lane];
+      const double var_bound = moments.var.bound[lane];
       // The variance may be lower by its bound, but never negative.
-      const double lowest = var > 0 ? larger(var - moments.var.bound[lane], 0) : var;
-      const double highest_factor = 1 / std::sqrt(lowest + eps_);
+      const double lowest = var > 0 ? larger(var - var_bound, 0) : var;
+      const double factor = 1 / std::sqrt(var + eps);
+      const double highest_factor = 1 / std::sqrt(lowest + eps);
+      const double lowest_factor = 1 / std::sqrt(var + var_bound + eps);
+      const double relative =
+          larger(highest_factor / factor - 1, 1 - lowest_factor / factor) + inversion;
+      const double offset =
+          highest_factor * (moments.mean.bound[lane] + 2 * rounding * std::abs(mean) + underflow);
+      const bool is_plain = is_finite(relative + offset) & is_finite(var_bound);
       s.mean[lane] = mean;
-      s.factor[lane] = 1 / std::sqrt(var + eps_);
-      const double lowest_factor = 1 / std::sqrt(var + moments.var.bound[lane] + eps_);
-      s.relative[lane] =
-          larger(highest_factor / s.factor[lane] - 1, 1 - lowest_factor / s.factor[lane]) +
-          inversion;
-      s.offset[lane] = highest_factor *
-                       (moments.mean.bound[lane] + 2 * rounding * std::abs(mean) + rule_.underflow);
-      if (is_one_sided())
-        s.shortfall[lane] = moments.var_excess[lane] / (2 * (var + eps_)) + inversion;
-      const bool is_plain =
-          is_finite(s.relative[lane] + s.offset[lane]) && is_finite(moments.var.bound[lane]);
-      if (!is_plain) {
-        // NaN statistics are owed; for any others there is no telling.
-        s.relative[lane] = 0;
-        s.offset[lane] = std::isnan(mean + var) ? 0 : infinity;
-      }
+      s.factor[lane] = factor;
+      s.relative[lane] = is_plain ? relative : 0;
+      // NaN statistics are owed; for any others there is no telling.
+      s.offset[lane] = is_plain ? offset : std::isnan(mean + var) ? 0 : infinity;
+    });
+    for (int64_t lane = 0; is_one_sided() && lane < bundle.width; ++lane) {
+      s.shortfall[lane] =
+          moments.var_excess[lane] / (2 * (moments.var.value[lane] + eps_)) + inversion;
     }
     bundle.for_each_piece([&](int64_t first, int64_t count) {
       EstimateStrip out;
@@ -155,68 +161,38 @@ class Normalizer {
           // Without the sign, inf and -inf in one row do not sum to NaN.
           return rms ? std::abs(x) : x - pivot[lane];
         });
-    for (int64_t lane = 0; lane < bundle.width; ++lane) {
-      const Summary& s = sums[lane];
-      const double mean = is_rms_ ? 0 : (pivot[lane] * n_ + s.sum) / n_;
-      double var = is_rms_ ? s.squares / n_ : larger(s.squares - s.sum * s.sum / n_, 0) / n_;
-      std::array<double, 3> bounds{};
-      if (is_finite(s.sum)) {
-        bounds = moment_bounds(mean, var);
-      } else if (is_rms_) {
-        var = s.sum;
-        bounds = {0, not_a_number};
-      } else {
-        // A running mean turns an infinity into NaN.
-        var = not_a_number;
-        bounds = {not_a_number, 0};
-      }
-      moments.mean.value[lane] = mean;
-      moments.var.value[lane] = var;
-      moments.mean.bound[lane] = bounds[0];
-      moments.var.bound[lane] = bounds[1];
-      moments.var_excess[lane] = bounds[2];
+    const auto estimate = [&](auto of) {
+      simd_for(bundle.width, [&moments, &pivot, of, sums = sums.data()](int64_t lane) {
+        const Summary s = sums[lane];
+        const auto [mean, var, bounds] = of(s, pivot[lane]);
+        moments.mean.value[lane] = mean;
+        moments.var.value[lane] = var;
+        moments.mean.bound[lane] = bounds.mean;
+        moments.var.bound[lane] = bounds.var;
+        moments.var_excess[lane] = is_finite(s.sum) ? bounds.var_excess : 0;
+      });
+    };
+    if (is_rms_) {
+      return estimate([n = n_, rule = moment_rule_](Summary s, double /*pivot*/) {
+        const double var = s.squares / n;
+        const MomentRule::Bounds bounds = rule.about_zero(var);
+        const bool is_plain = is_finite(s.sum);
+        return Moment{0,
+                      is_plain ? var : s.sum,
+                      {0, is_plain ? bounds.var : not_a_number, bounds.var_excess}};
+      });
     }
-  }
-
-  // Let e be the relative error of a sum and a division, and rms = sqrt(var + mean^2), so that
-  // k = rms / sqrt(var) is the condition number.
-  //   The mean errs by at most e * mean|x| <= e * rms.
-  //   Two passes err by var * e, plus the square of the mean's error.
-  //   Welford's update has the mean's error in each term, which adds var * e * k on sorted rows.
-  // That would also admit E[x^2] - E[x]^2 in long rows. But where the sum is exact and the order
-  // random, two passes have the mean to within a division, and Welford's errors are independent:
-  // about u * sqrt(n) * rms / 3 in the mean, and u * k * var in the variance. A mean that scales
-  // each term first errs by up to n * u * |mean|. That is allowed until its square reaches an
-  // eighth of the one-pass formula's own error, u * rms^2, past which the two cannot be told apart.
-  //
-  // Returns the bounds of the mean and of the variance, and the latter's for an excess. On small
-  // integers, the roundings to nearest of Welford's sum are independent, and those of a prescaled
-  // one cancel but for a sixteenth of their worst case. That shows n - 1 for n up to n = 12,000.
-  std::array<double, 3> moment_bounds(double mean, double var) const {
-    const double e = rule_.relative(n_ + 2) + 2 * contract_.division_error();
-    const double rms = std::sqrt(var + mean * mean);
-    const double spread = std::sqrt(var);
-    const double underflow = 2 * n_ * rule_.underflow;
-    double on_mean = e * rms;
-    double on_var = e * spread * rms;
-    if (is_shuffled_) {
-      const double partial_mean = std::abs(mean) + 4 * spread / std::sqrt(n_);
-      const double prescaled =
-          smaller(n_ * rule_.addition / 2, std::sqrt(rule_.unit / 8)) * partial_mean;
-      const double running = 4 * std::sqrt(n_) * rule_.unit * rms;
-      on_mean = smaller(on_mean, larger(prescaled, running) + contract_.division_error() * rms);
-      on_var = smaller(on_var, 8 * rule_.addition * spread * rms);
-    }
-    const double on_squares = is_even_ ? smaller(e, e / 2 + 16 * rule_.addition) * var : e * var;
-    const double steps = smaller(n_, rule_.chain);
-    const double on_rounded =
-        (4 * std::sqrt(steps) + steps / 16) * rule_.unit + 2 * contract_.division_error();
-    on_var = is_rms_ ? 0 : on_var + on_mean * on_mean;
-    // Merging two halves' moments multiplies a squared difference by their counts first.
-    const double largest_step = n_ * (is_rms_ ? var : 4 * var + on_mean * on_mean);
-    return {is_rms_ ? 0 : rule_.unless_overflow(on_mean + underflow, n_ * rms),
-            rule_.unless_overflow(on_squares + on_var + underflow, largest_step),
-            on_rounded * var + on_var + underflow};
+    estimate([n = n_, rule = moment_rule_](Summary s, double first) {
+      const double mean = (first * n + s.sum) / n;
+      const double var = larger(s.squares - s.sum * s.sum / n, 0) / n;
+      const MomentRule::Bounds bounds = rule.about_mean(mean, var);
+      // A running mean turns an infinity into NaN.
+      const bool is_plain = is_finite(s.sum);
+      return Moment{
+          mean,
+          is_plain ? var : not_a_number,
+          {is_plain ? bounds.mean : not_a_number, is_plain ? bounds.var : 0, bounds.var_excess}};
+    });
   }
 
   const Contract& contract_;
@@ -226,9 +202,9 @@ class Normalizer {
   std::optional<View> scale_, shift_, mean_, var_;
   double eps_;
   bool is_rms_;
-  bool is_shuffled_ = false;
-  bool is_even_ = false;  // No square stands out, so their partial sums average half of the total
+  bool is_even_;
   double n_;
+  MomentRule moment_rule_;
 };
 
 // Keeps the moments of pooled groups, for a walk that has a lane for each pooled index.

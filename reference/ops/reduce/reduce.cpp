@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "reference/empty.hpp"
 #include "reference/groups.hpp"
+#include "reference/math/log.hpp"
 #include "reference/math/sum_rule.hpp"
 
 namespace ulpgate {
@@ -33,12 +34,14 @@ struct Reducer {
 
   void sum() const {
     const std::vector<Summary> sums = bundle.summarize(src);
-    for (int64_t lane = 0; lane < bundle.width; ++lane) {
-      const Summary& s = sums[lane];
+    simd_for(bundle.width, [&out = out, sums = sums.data(), rule = rule,
+                            integers = reduction.adds_integers ? 1.0 : 0.0](int64_t lane) {
+      const Summary s = sums[lane];
       const double exact = SumRule::fits_s32(s.magnitude) ? 0 : infinity;
-      set(lane, s.sum,
-          reduction.adds_integers ? exact : rule.bound(s.nonzero, s.magnitude, s.grain));
-    }
+      const double rounded = rule.bound(s.nonzero, s.magnitude, s.grain);
+      out.value[lane] = s.sum;
+      out.bound[lane] = settle_nonfinite(s.sum, integers > 0 ? exact : rounded);
+    });
   }
 
   // From integers to integers, the terms are added before they are divided, though maybe in f32.
@@ -120,36 +123,51 @@ struct Reducer {
   }
 
   // pow is allowed 8 ULPs, and a relative u * |ln y| for the rounding of its exponent's product.
-  double power_error(double y) const {
-    return rule.unit * (16 + (y > 0 && is_finite(y) ? 2 * std::abs(std::log(y)) : 0));
+  static double power_error(double unit, double y) {
+    const double exponent = std::abs(portable_log(y));
+    return unit * (16 + (is_finite(exponent) ? 2 * exponent : 0));
   }
 
   // The root is monotonic and concave, so the lower end of the sum's interval moves it most.
+  template <class Root>
+  void take_roots(Root root) const {
+    simd_for(bundle.width, [&out = out, root, unit = rule.unit](int64_t lane) {
+      const double value = out.value[lane];
+      const double bound = out.bound[lane];
+      const double rooted = root(value);
+      const double moved =
+          larger(rooted - root(larger(value - bound, 0)), root(value + bound) - rooted);
+      const double widened = moved + power_error(unit, rooted) * rooted;
+      out.value[lane] = rooted;
+      out.bound[lane] = is_finite(value) & is_finite(bound) ? widened : bound;
+    });
+  }
+
   void norm() const {
     const std::vector<Summary> sums = summarize_powers();
     const double p = reduction.p;
-    for (int64_t lane = 0; lane < bundle.width; ++lane) {
-      const Summary& s = sums[lane];
-      double bound = rule.bound(s.nonzero, s.magnitude, p == 1 ? s.grain : 0);
-      if (p != 1) bound += power_error(s.largest) * s.magnitude;
-      double value = reduction.adds_eps ? s.sum + reduction.eps : larger(reduction.eps, s.sum);
+    const double eps = reduction.eps;
+    simd_for(bundle.width, [&out = out, sums = sums.data(), rule = rule, p, eps,
+                            added = reduction.adds_eps ? eps : 0,
+                            least = reduction.adds_eps ? -infinity : eps](int64_t lane) {
+      const Summary s = sums[lane];
+      const double of_sum = rule.bound(s.nonzero, s.magnitude, p == 1 ? s.grain : 0);
+      const double of_powers = power_error(rule.unit, s.largest) * s.magnitude;
       // eps may be where the sum starts.
-      if (reduction.adds_eps && reduction.eps != 0) {
-        const double total = s.magnitude + std::abs(reduction.eps);
-        bound += rule.bound(s.nonzero + 1, total, smaller(s.grain, grain_of(reduction.eps)));
-      }
-      if (reduction.takes_root && p != 1) {
-        const auto root = [p](double x) { return p == 2 ? std::sqrt(x) : std::pow(x, 1 / p); };
-        const double rooted = root(value);
-        if (is_finite(value) && is_finite(bound)) {
-          bound = larger(rooted - root(larger(value - bound, 0)), root(value + bound) - rooted);
-          bound += power_error(rooted) * rooted;
-        }
-        value = rooted;
-      }
-      set(lane, value, bound);
-      const bool compares_nan = std::isnan(value) && !reduction.adds_eps;
-      if (compares_nan && !contract.functions_keep_nan) out.bound[lane] = infinity;
+      const double of_eps =
+          rule.bound(s.nonzero + 1, s.magnitude + std::abs(eps), smaller(s.grain, grain_of(eps)));
+      out.value[lane] = larger(least, s.sum + added);
+      out.bound[lane] = of_sum + (p != 1 ? of_powers : 0) + (added != 0 ? of_eps : 0);
+    });
+    if (reduction.takes_root && p == 2) {
+      take_roots([](double x) { return std::sqrt(x); });
+    } else if (reduction.takes_root && p != 1) {
+      take_roots([p](double x) { return std::pow(x, 1 / p); });
+    }
+    const bool may_lose_nan = !reduction.adds_eps && !contract.functions_keep_nan;
+    for (int64_t lane = 0; lane < bundle.width; ++lane) {
+      set(lane, out.value[lane], out.bound[lane]);
+      if (may_lose_nan && std::isnan(out.value[lane])) out.bound[lane] = infinity;
     }
   }
 

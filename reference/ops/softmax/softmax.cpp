@@ -6,6 +6,7 @@
 #include "reference/coding.hpp"
 #include "reference/groups.hpp"
 #include "reference/math/exp.hpp"
+#include "reference/math/log.hpp"
 #include "reference/math/sum_rule.hpp"
 #include "reference/op.hpp"
 #include "reference/ops/causes.hpp"
@@ -72,17 +73,19 @@ class Evaluator {
     }
     const std::vector<Summary> sums = bundle.summarize(
         src_, [&totals](double x, int64_t lane) { return portable_exp(x - totals.max[lane]); });
-    for (int64_t lane = 0; lane < bundle.width; ++lane) {
+    simd_for(bundle.width, [&totals, sums = sums.data(), rule = rule_, keeping = keeping_,
+                            per_term = exp_error_ + argument_error_, is_log = is_log_,
+                            nan_bound = contract_.functions_keep_nan ? 0 : infinity](int64_t lane) {
       const double sum = sums[lane].sum;
-      totals.inverse_sum[lane] = sum == 0 ? 0 : 1 / sum;
-      totals.log_sum[lane] = std::log(sum);
       const double n = larger(sums[lane].nonzero, 1);
-      totals.sum_error[lane] =
-          rule_.relative(n) + (1 + std::log(n)) * (exp_error_ + argument_error_) +
-          keeping_.relative * (is_log_ ? std::log(n) : 1) + n * keeping_.absolute;
+      const double log_n = portable_log(n);
+      totals.inverse_sum[lane] = sum == 0 ? 0 : 1 / sum;
+      totals.log_sum[lane] = portable_log(sum);
+      totals.sum_error[lane] = rule.relative(n) + (1 + log_n) * per_term +
+                               keeping.relative * (is_log ? log_n : 1) + n * keeping.absolute;
       // inf - inf makes a NaN on the way, as a NaN input does.
-      totals.special[lane] = std::isnan(sum) && !contract_.functions_keep_nan ? infinity : 0;
-    }
+      totals.special[lane] = std::isnan(sum) ? nan_bound : 0;
+    });
   }
 
   void send_dst(const Bundle& bundle, const Totals& t, Sink& sink) const {
