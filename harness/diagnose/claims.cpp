@@ -108,7 +108,7 @@ Explanation known_fault(const Suspect& suspect) {
 Explanation stray_miscount(const Suspect& suspect) {
   const OutputEvidence& output = suspect.evidence.first_wrong();
   if (!suspect.rig || suspect.rig->is_positive || suspect.rig->result != output.role ||
-      size_of(suspect.graph) > 1 << 22)
+      suspect.graph.element_total() > 1 << 22)
     return std::nullopt;
   const Adder adder(suspect.program, *suspect.rig, output.wrong.front().index);
   const std::optional<Miscount> miscount = measure_miscount(adder);

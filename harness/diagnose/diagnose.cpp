@@ -4,6 +4,7 @@
 
 #include "harness/diagnose/adder.hpp"
 #include "harness/diagnose/fusion.hpp"
+#include "harness/diagnose/miniature.hpp"
 #include "harness/judge/direct.hpp"
 
 namespace ulpgate {
@@ -54,7 +55,7 @@ Explanation diagnose_kernel(Program& program, const Terms& terms, const Values& 
   const Suspect suspect(program, terms, run);
   if (suspect.evidence.wrong_count() == 0) return std::nullopt;
   std::span<const Inquiry> chosen = inquiries;
-  if (size_of(suspect.graph) > huge_elements) chosen = frugal_inquiries;
+  if (suspect.graph.element_total() > huge_elements) chosen = frugal_inquiries;
   for (const auto inquire : chosen) {
     Explanation found = unless_it_throws([&] { return inquire(suspect); });
     if (found) return Cause{found->code, found->words + region_of(suspect)};
@@ -91,24 +92,33 @@ Explanation order_of_sum(Program& program, const Requirement& broken,
 
 }  // namespace
 
-Explanation diagnose(Program& program, const Terms& terms, const Values& run) {
+Explanation diagnose(Program& program, const Terms& terms, const Values& run, Spread spread) {
+  const Graph& graph = program.graph();
+  if (spread == Spread::wide && has_direct_limits(graph)) {
+    const auto search = [&](Program& small, const Values& small_run) {
+      return diagnose(small, terms, small_run, Spread::local);
+    };
+    Explanation found =
+        unless_it_throws([&] { return search_miniature(program, terms, run, search); });
+    if (found) return found;
+  }
   return unless_it_throws([&] {
-    const Graph& graph = program.graph();
     Explanation found;
-    if (size_of(graph) <= huge_elements) found = narrow_inner_tensor(graph, terms.contract, run);
+    if (graph.element_total() <= huge_elements)
+      found = narrow_inner_tensor(graph, terms.contract, run);
     return found || !has_direct_limits(graph) ? found : diagnose_kernel(program, terms, run);
   });
 }
 
 Explanation diagnose_part(Program& program, const Terms& terms, std::span<const size_t> nodes,
-                          const Values& all) {
+                          const Values& all, Spread spread) {
   return unless_it_throws([&] {
     const Part part(program.graph(), nodes);
     Program alone(program.plugin(), part.graph);
     // A fill's name vouches for graph inputs only.
     const bool reads_fill = program.graph().tensors[part.origins.front()].kind == TensorKind::input;
     return diagnose(alone, {terms.contract, reads_fill ? terms.fill : "", terms.is_noisy},
-                    alone.run(part.inputs_from(all)));
+                    alone.run(part.inputs_from(all)), spread);
   });
 }
 

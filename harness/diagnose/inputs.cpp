@@ -18,6 +18,11 @@ bool is_flushed_result(const Suspect& suspect, const Evidence& evidence) {
   });
 }
 
+// An error just past the limit may be a mere rounding, whatever value it ends in.
+bool is_gross(const Sample& sample) {
+  return !(std::abs(sample.got - sample.want) < 4 * sample.bound);
+}
+
 std::string example_of(const Sample& sample) {
   return fmt::format("{:.9g} where {:.9g} is due", sample.got, sample.want);
 }
@@ -51,7 +56,7 @@ Explanation flushed_subnormals(const Suspect& suspect) {
   // A store that truncates also gives zero below the smallest subnormal.
   const OutputEvidence& output = suspect.evidence.first_wrong();
   const auto is_telling = [least = info(suspect.views[output.tensor].dtype).least](
-                              const Sample& s) { return std::abs(s.want) >= least; };
+                              const Sample& s) { return std::abs(s.want) >= least && is_gross(s); };
   if (is_flushed_result(suspect, suspect.evidence) &&
       std::ranges::any_of(output.wrong, is_telling)) {
     return Cause{"subnormals-flushed", "subnormal results are stored as zero: " +
@@ -126,7 +131,8 @@ Explanation ignored_input(const Suspect& suspect) {
   const DType dtype = suspect.views[output.tensor].dtype;
   // Many inputs give a zero, or an end of the range.
   const auto is_telling = [&](const Sample& sample) {
-    return sample.got != 0 && sample.got > info(dtype).lowest && sample.got < info(dtype).max;
+    return sample.got != 0 && sample.got > info(dtype).lowest && sample.got < info(dtype).max &&
+           is_gross(sample);
   };
   if (2 * output.wrong_count < suspect.views[output.tensor].count() ||
       std::ranges::none_of(output.wrong, is_telling))

@@ -27,11 +27,7 @@ struct Misreading {
 };
 
 Misread each_value(const std::function<double(double)>& change) {
-  return [change](const TensorData& from, const View& to) {
-    std::vector<double> values = values_of(from.view());
-    for (double& value : values) value = change(value);
-    to.coalesced().write(0, to.count(), values.data());
-  };
+  return [change](const TensorData& /*from*/, const View& to) { change_each(to, change); };
 }
 
 // The first index along the axis stays, and each other gets its neighbour's elements.
@@ -73,7 +69,7 @@ class Catalogue {
       }
     }
     for (const TensorId id : inputs) add_stuck_indices(id);
-    if (size_of(graph) > cheap_elements) return;
+    if (graph.element_total() > cheap_elements) return;
     for (const TensorId id : inputs) {
       if (inputs.size() > 1) add_values(id);
       add_roundings(id);

@@ -59,10 +59,11 @@ std::vector<StoreFault> store_faults(const Suspect& suspect) {
   std::vector<StoreFault> list{{{"negative-zero-lost", "-0 becomes +0"},
                                 [](DType dtype, double x) { return round_to(dtype, x) + 0.0; }}};
 
-  // One wrong value is no ceiling, unless it lies at the end of the range.
+  // One wrong value is no ceiling, unless it lies at the end of a float's range.
   const double ceiling = std::abs(output.wrong.front().got);
   const bool is_held = output.wrong.size() >= 4 && output.wrong[0].want != output.wrong[1].want;
-  if (is_finite(ceiling) && (ceiling > type.max / 4 || (is_held && ceiling > 1))) {
+  if (is_finite(ceiling) &&
+      ((type.is_float && ceiling > type.max / 4) || (is_held && ceiling > 1))) {
     list.push_back(
         {{"saturates", fmt::format("results are held at {:.9g}", ceiling)},
          [=](DType dtype, double x) { return std::clamp(round_to(dtype, x), -ceiling, ceiling); }});
@@ -81,6 +82,8 @@ std::vector<StoreFault> store_faults(const Suspect& suspect) {
   }
   if (!type.is_float)
     list.push_back({{"store-wraps", "the store wraps, and does not saturate"}, wrap});
+  // Among so many widths, one fits an integer or two by chance.
+  if (!type.is_float && output.wrong.size() < 3) return list;
   for (int bits = 24; bits >= 8; --bits) {
     const bool is_wider = type.is_float && bits > type.precision;
     if (type.is_float && bits == type.precision) continue;

@@ -1,7 +1,9 @@
 #include "harness/diagnose/suspect.hpp"
 
 #include <algorithm>
+#include <atomic>
 
+#include "core/parallel.hpp"
 #include "harness/fill/fill.hpp"
 #include "harness/judge/direct.hpp"
 #include "harness/judge/keeper.hpp"
@@ -58,9 +60,9 @@ bool Suspect::fits_closely(const Graph& other, const Values& its_values) const {
 
 int64_t Suspect::fresh_draws() const {
   // A large case is its own confirmation, and no fresh input is owed exactly.
-  const bool is_large = evidence.wrong().size() >= 32 && size_of(graph) > 1 << 22;
-  if (is_large || size_of(graph) > 1 << 28 || is_held_to_exact) return 0;
-  const int64_t affordable = std::clamp<int64_t>((1 << 20) / size_of(graph), 1, 12);
+  const bool is_large = evidence.wrong().size() >= 32 && graph.element_total() > 1 << 22;
+  if (is_large || graph.element_total() > 1 << 28 || is_held_to_exact) return 0;
+  const int64_t affordable = std::clamp<int64_t>((1 << 20) / graph.element_total(), 1, 12);
   return std::clamp<int64_t>(48 / graph.dst(graph.nodes.back()).count(), 1, affordable);
 }
 
@@ -87,29 +89,29 @@ std::optional<Values> Suspect::with_inputs(const std::function<double(double)>& 
                                            std::optional<TensorId> only) const {
   Values changed = values;
   bool has_changed = false;
-  StripOf<double> strip;
   for (const TensorId id : graph.of_kind(TensorKind::input)) {
     if (only ? id != *only : !info(views[id].dtype).is_float) continue;
     changed[id] = copy_of(id, views[id]);
-    const View& view = changed[id]->view();
-    const View walk = view.permuted(memory_order(view.dims, view.strides)).coalesced();
-    for (int64_t first = 0, total = walk.count(); first < total; first += strip_length) {
-      const int64_t count = std::min(strip_length, total - first);
-      walk.read(first, count, strip.data());
-      for (double& x : std::span(strip.data(), count)) {
-        const double old = std::exchange(x, change(x));
-        has_changed |= !is_same(old, x);
-      }
-      walk.write(first, count, strip.data());
-    }
+    has_changed |= change_each(changed[id]->view(), change);
   }
   return has_changed ? std::optional(changed) : std::nullopt;
 }
 
-int64_t size_of(const Graph& graph) {
-  int64_t elements = 0;
-  for (const Tensor& tensor : graph.tensors) elements += tensor.count();
-  return elements;
+bool change_each(const View& view, const std::function<double(double)>& change) {
+  const View walk = view.in_memory_order();
+  std::atomic<bool> has_changed = false;
+  parallel_pieces(walk.count(), strip_length, [&](int64_t first, int64_t count) {
+    StripOf<double> strip;
+    walk.read(first, count, strip.data());
+    bool differs = false;
+    for (double& x : std::span(strip.data(), count)) {
+      const double old = std::exchange(x, change(x));
+      differs |= !is_same(old, x);
+    }
+    walk.write(first, count, strip.data());
+    if (differs) has_changed = true;
+  });
+  return has_changed;
 }
 
 }  // namespace ulpgate

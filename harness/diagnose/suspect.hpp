@@ -54,9 +54,8 @@ class Suspect {
   mutable std::vector<std::unique_ptr<Suspect>> fresh_;
 };
 
-// The elements in all tensors of a graph.
-int64_t size_of(const Graph& graph);
-
+// Applies `change` to each element, from several threads. Returns whether any changed.
+bool change_each(const View& view, const std::function<double(double)>& change);
 // The same bits, but for a NaN's and a zero's sign.
 inline bool is_same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 

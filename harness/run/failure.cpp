@@ -93,8 +93,11 @@ std::optional<Cause> Explainer::find_cause(const Inputs& inputs, const Observati
     if (test_.by_node) save_blamed(inputs, all, nodes);
   }
   options_.before_diagnosis(result_);
-  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all)
-                             : diagnose(program_, terms_, seen.values);
+  const OutputResult* wrong = first_wrong(seen.outputs);
+  const Spread spread =
+      wrong != nullptr && 2 * wrong->wrong > wrong->count ? Spread::wide : Spread::local;
+  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all, spread)
+                             : diagnose(program_, terms_, seen.values, spread);
 }
 
 // Returns the nodes that fail together.

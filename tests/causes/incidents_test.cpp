@@ -26,6 +26,35 @@ TEST(CauseOf, AMeanInBf16) {
                "narrow-accumulator", "the accumulator holds about 8 bits; the contract says 24");
 }
 
+TEST(CauseOf, ALargeCaseIsThatOfItsCorner) {
+  expect_cause("--backend=model:fault=eps-outside-root --lnorm --fill=tiny 3000x300",
+               "misplaced-eps", "outside the root");
+}
+
+TEST(CauseOf, ALargeCaseIsItsOwnWhereItsCornerIsRight) {
+  expect_cause("--backend=model:fault=offsets-wrap --eltwise --alg=abs --fill=normal 2000x300",
+               "offset-wraps", "2^16");
+}
+
+TEST(CauseOf, ASlightErrorIsNotGuessedFromTheValueThatItEndsIn) {
+  for (const auto& [arguments, guess] :
+       {std::pair{"acc=21 --lnorm --dir=BWD_D --dt=f16 --fill=absorbed 3x2052",
+                  "subnormals-flushed"},
+        {"acc=21:order=reversed --matmul --dt=bf16:s8:bf16 --attr-scales=src:common:1.9+wei:per_oc "
+         "--fill=absorbed 1x1030:1030x20",
+         "input-ignored"},
+        {"fault=one-term-lost --reduce --sdt=s8 --ddt=u8 --alg=mean --fill=beside-tie --seed=2 "
+         "13x131:13x1",
+         "narrow-intermediate"},
+        {"fault=one-term-lost --reduce --sdt=s8 --ddt=u8 --alg=mean --fill=one-signed --seed=3 "
+         "13x131:13x1",
+         "saturates"}}) {
+    const Outcome outcome = run_ulpgate(std::string("--backend=model:") + arguments);
+    ASSERT_EQ(outcome.status, 1) << outcome;
+    EXPECT_NE(outcome.results.at(0).cause, guess) << outcome;
+  }
+}
+
 TEST(CauseOf, AReshapeThatIgnoresPadding) {
   const std::string options = "--backend=model:fault=reshape-ignores-padding --fill=index --match=";
   const std::string file = incident("b_reshape_ignores_padding");
