@@ -37,6 +37,26 @@ void cap_isa(const backend::SettingsReader& settings) {
   first = isa;
 }
 
+bool has_arithmetic_in(DType dtype) {
+  try {
+    describe_eltwise({}, {dnnl::algorithm::eltwise_relu, 0, 0},
+                     desc_of({1}, dtype, row_major({1})));
+    return true;
+  } catch (const dnnl::error&) {
+    return false;
+  }
+}
+
+// Whether the node reads a 16-bit float that oneDNN can only copy on this CPU.
+bool reads_unusable_type(const Graph& graph, const Node& node) {
+  static const bool has_f16 = has_arithmetic_in(DType::f16);
+  static const bool has_bf16 = has_arithmetic_in(DType::bf16);
+  return std::ranges::any_of(node.inputs, [&](const Port& port) {
+    const DType dtype = graph.tensors[port.tensor].dtype;
+    return (dtype == DType::f16 && !has_f16) || (dtype == DType::bf16 && !has_bf16);
+  });
+}
+
 NamedKernel prepare_graph(const Graph& graph) {
   if constexpr (is_version_3) return prepare_partitions(graph);
   throw Unsupported("oneDNN 2 has no Graph API");
@@ -107,6 +127,8 @@ class OneDnn : public backend::Backend {
     } catch (const Unsupported& no_primitive) {
       // Taken apart, a quantized kernel would only be an f32 one between reorders.
       if (api_ == "primitive" || fusion->has_scales()) throw;
+      // The Graph API has the same kernels, and takes long to find that out.
+      if (reads_unusable_type(graph, *fusion->node)) throw;
       try {
         return prepare_graph(graph);
       } catch (const Unsupported&) {
