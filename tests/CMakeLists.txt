@@ -52,3 +52,9 @@ endif()
 
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 ulpgate_tests(numerics ulpgate_drivers ulpgate_test_support ${MPFR_LIBRARY})
+
+find_library(OPENBLAS_LIBRARY openblas)
+if(OPENBLAS_LIBRARY)
+  add_executable(bench_reference ${PROJECT_SOURCE_DIR}/scripts/bench_reference.cpp)
+  target_link_libraries(bench_reference PRIVATE ulpgate_harness ${OPENBLAS_LIBRARY})
+endif()
