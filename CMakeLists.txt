@@ -37,8 +37,11 @@ set_source_files_properties(
   harness/judge/pictures.cpp harness/judge/store_rule.cpp
   harness/memory/placement.cpp harness/memory/poison.cpp
   harness/memory/tensor_data.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-# CLI11 runs once, and is slow to optimise. At -O0 its copies of std::string would serve everyone.
-set_source_files_properties(drivers/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# These run once or seldom, and are slow to optimise. At -O0, their copies of std::string would
+# serve everyone.
+file(GLOB seldom_run drivers/cli/*.cpp drivers/search/*.cpp drivers/selftest/*.cpp
+  drivers/onednn_graph/*.cpp)
+set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS -O1)
 
 # The program looks in lib/ulpgate and share/ulpgate, beside it or one folder up.
 file(MAKE_DIRECTORY ${ULPGATE_BACKEND_DIR} ${PROJECT_BINARY_DIR}/share/ulpgate)

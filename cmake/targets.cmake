@@ -25,12 +25,19 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 set(ULPGATE_BACKEND_DIR ${PROJECT_BINARY_DIR}/lib/ulpgate)
 
+# Most of a small file's compile time goes on these. The other arguments are further headers.
+function(ulpgate_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional>
+    <map> <memory> <optional> <span> <string> <vector> <fmt/core.h> ${ARGN})
+endfunction()
+
 # Every source under `folder`, as the static library ulpgate_<folder>, linked to the other arguments.
 function(ulpgate_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(ulpgate_${folder} STATIC ${sources})
   target_link_libraries(ulpgate_${folder} PUBLIC ${ARGN})
+  ulpgate_precompile(ulpgate_${folder})
 endfunction()
 
 # Every source in the current folder, as the plugin <name>.so, linked to the other arguments.

@@ -15,6 +15,7 @@ message(STATUS "Backend onednn: ${onednn_library}")
 # As a plain flag, or CMake would warn that the prefix hides the system's libgomp.
 ulpgate_backend(onednn -Wl,${onednn_library})
 target_include_directories(backend_onednn SYSTEM PRIVATE ${onednn_headers})
+ulpgate_precompile(backend_onednn <oneapi/dnnl/dnnl.hpp>)
 # The adapter only describes problems, so optimising it further would just slow the build.
 target_compile_options(backend_onednn PRIVATE -O1)
 

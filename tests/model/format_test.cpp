@@ -47,6 +47,7 @@ TEST(Format, RoundsEveryValueAndEveryTieInEachMode) {
 TEST(Format, RoundsToTheNarrowFloatsAsCoreDoes) {
   for (const DType dtype : {DType::f8_e4m3, DType::f8_e5m2, DType::f4_e2m1}) {
     const DTypeInfo& type = info(dtype);
+    // NOLINTNEXTLINE(bugprone-float-loop-counter): each step is exact
     for (double x = type.least / 8; x <= type.max; x += std::max(type.least / 8, binade(x) / 32))
       ASSERT_EQ(Format::of(dtype).round(x), round_to(dtype, x)) << type.name << " " << x;
     EXPECT_EQ(Format::of(dtype).round(type.max * 1.2), INFINITY) << type.name;

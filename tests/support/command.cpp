@@ -27,6 +27,7 @@ Outcome run_shell(std::string_view command, const std::string& directory) {
   const std::string script = fmt::format("cd '{}' && {{ {}\n}} </dev/null >'{}' 2>'{}'",
                                          directory.empty() ? empty.path() : directory, command,
                                          streams.path("out"), streams.path("err"));
+  // NOLINTNEXTLINE(bugprone-command-processor): tests type commands as users do
   const int status = std::system(script.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
           read_file(streams.path("out")), read_file(streams.path("err"))};
