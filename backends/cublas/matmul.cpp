@@ -109,7 +109,8 @@ class MatmulPlan : public backend::Plan {
           "cublasLtMatmulDescCreate");
     operation_ = {operation, cublasLtMatmulDescDestroy};
     const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
-      check(cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof value),
+      check(cublasLtMatmulDescSetAttribute(operation, attribute, static_cast<const void*>(&value),
+                                           sizeof value),
             "cublasLtMatmulDescSetAttribute");
     };
     set(CUBLASLT_MATMUL_DESC_TRANSA, is_column_major(gemm_.a) ? CUBLAS_OP_N : CUBLAS_OP_T);

@@ -88,10 +88,13 @@ TEST(CodedFills, KeepAMatmulsResultsInRangeAndItsWitnessExact) {
         if (fill == "witness") {
           EXPECT_NEAR(census.exact, 1, 1e-9);
         }
-        // Integers saturate on purpose under one-signed, and a long sum that rounds has a wide
-        // limit.
+        // Integers saturate on purpose under one-signed, as an unscaled byte does under full-range.
+        // A long sum that rounds has a wide limit.
+        const bool is_bare_byte =
+            info(census.dtype).bytes == 1 && options.find("scales") == options.npos;
+        const bool saturates = fill == "one-signed" || (fill == "full-range" && is_bare_byte);
         const bool is_short = shapes == std::string("9x32:32x11");
-        if (fill == "witness" || fill.starts_with("single") || (is_short && fill != "one-signed")) {
+        if (fill == "witness" || fill.starts_with("single") || (is_short && !saturates)) {
           EXPECT_GT(census.telling, 0.25);
         }
       });

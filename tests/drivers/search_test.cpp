@@ -19,6 +19,12 @@ Words drawn(const std::string& arguments, size_t index) {
   return random_problem(parse_sources(split_words(arguments)), Random{1}, index, Fills::standard);
 }
 
+int64_t size_of(const Graph& graph) {
+  int64_t size = 0;
+  for (const Tensor& tensor : graph.tensors) size += tensor.count() + std::ssize(tensor.dims);
+  return size;
+}
+
 Words simpler(const std::string& repro) {
   Words lines;
   for (const Words& words : simpler_cases(split_words(repro))) lines.push_back(quote_words(words));
@@ -68,10 +74,10 @@ TEST(Smaller, ShapesAreValidAndSmaller) {
     BatchTexts texts;
     const auto check = [](const Problem& problem, const ProblemText& text) {
       const Driver& driver = *problem.driver;
-      const int64_t size = driver.build(problem).element_total();
+      const int64_t size = size_of(driver.build(problem));
       for (const Problem& smaller : driver.smaller(problem)) {
         try {
-          EXPECT_LT(driver.build(smaller).element_total(), size) << quote_words(text.words);
+          EXPECT_LT(size_of(driver.build(smaller)), size) << quote_words(text.words);
         } catch (const Unsupported&) {
           continue;  // A blocked tag may need the axis that was dropped.
         }
