@@ -51,16 +51,29 @@ std::string region_of(const Suspect& suspect) {
   return fmt::format("; only {}[{}] is wrong", tensor.name, join(ranges, ","));
 }
 
-Explanation diagnose_kernel(Program& program, const Terms& terms, const Values& run) {
+// Where the elements of a corner are wrong says nothing of the whole.
+enum class Extent : uint8_t { whole, corner };
+
+Explanation diagnose_kernel(Program& program, const Terms& terms, const Values& run,
+                            Extent extent) {
   const Suspect suspect(program, terms, run);
   if (suspect.evidence.wrong_count() == 0) return std::nullopt;
+  const std::string region = extent == Extent::whole ? region_of(suspect) : "";
   std::span<const Inquiry> chosen = inquiries;
   if (suspect.graph.element_total() > huge_elements) chosen = frugal_inquiries;
   for (const auto inquire : chosen) {
     Explanation found = unless_it_throws([&] { return inquire(suspect); });
-    if (found) return Cause{found->code, found->words + region_of(suspect)};
+    if (found) return Cause{found->code, found->words + region};
   }
-  return Cause{"", "the cause is unknown" + region_of(suspect)};
+  return Cause{"", "the cause is unknown" + region};
+}
+
+Explanation find_cause(Program& program, const Terms& terms, const Values& run, Extent extent) {
+  const Graph& graph = program.graph();
+  Explanation found;
+  if (graph.element_total() <= huge_elements)
+    found = narrow_inner_tensor(graph, terms.contract, run);
+  return found || !has_direct_limits(graph) ? found : diagnose_kernel(program, terms, run, extent);
 }
 
 // Terms that cancel in pairs leave just what the order of the sum has rounded away.
@@ -92,33 +105,27 @@ Explanation order_of_sum(Program& program, const Requirement& broken,
 
 }  // namespace
 
-Explanation diagnose(Program& program, const Terms& terms, const Values& run, Spread spread) {
-  const Graph& graph = program.graph();
-  if (spread == Spread::wide && has_direct_limits(graph)) {
+Explanation diagnose(Program& program, const Terms& terms, const Values& run, SearchOrder order) {
+  if (order == SearchOrder::corner_first && has_direct_limits(program.graph())) {
     const auto search = [&](Program& small, const Values& small_run) {
-      return diagnose(small, terms, small_run, Spread::local);
+      return find_cause(small, terms, small_run, Extent::corner);
     };
     Explanation found =
         unless_it_throws([&] { return search_miniature(program, terms, run, search); });
     if (found) return found;
   }
-  return unless_it_throws([&] {
-    Explanation found;
-    if (graph.element_total() <= huge_elements)
-      found = narrow_inner_tensor(graph, terms.contract, run);
-    return found || !has_direct_limits(graph) ? found : diagnose_kernel(program, terms, run);
-  });
+  return unless_it_throws([&] { return find_cause(program, terms, run, Extent::whole); });
 }
 
 Explanation diagnose_part(Program& program, const Terms& terms, std::span<const size_t> nodes,
-                          const Values& all, Spread spread) {
+                          const Values& all, SearchOrder order) {
   return unless_it_throws([&] {
     const Part part(program.graph(), nodes);
     Program alone(program.plugin(), part.graph);
     // A fill's name vouches for graph inputs only.
     const bool reads_fill = program.graph().tensors[part.origins.front()].kind == TensorKind::input;
     return diagnose(alone, {terms.contract, reads_fill ? terms.fill : "", terms.is_noisy},
-                    alone.run(part.inputs_from(all)), spread);
+                    alone.run(part.inputs_from(all)), order);
   });
 }
 

@@ -9,17 +9,18 @@
 // throws: a run that fails only leaves the cause unknown.
 namespace ulpgate {
 
-// Whether most elements are wrong, so that any corner of the case will show why.
-enum class Spread : uint8_t { local, wide };
+// Whether a large case is first searched in a corner of itself.
+enum class SearchOrder : uint8_t { whole_only, corner_first };
 
 // `run` holds the inputs and the wrong outputs of `program`. A cause with no code has only words to
 // add to the symptom.
 std::optional<Cause> diagnose(Program& program, const Terms& terms, const Values& run,
-                              Spread spread);
+                              SearchOrder order);
 
 // For the nodes of a graph that were blamed. `all` holds every tensor that they read.
 std::optional<Cause> diagnose_part(Program& program, const Terms& terms,
-                                   std::span<const size_t> nodes, const Values& all, Spread spread);
+                                   std::span<const size_t> nodes, const Values& all,
+                                   SearchOrder order);
 
 // For a property that `run` does not have.
 std::optional<Cause> diagnose_property(Program& program, const Terms& terms, const Values& run,

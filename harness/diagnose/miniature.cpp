@@ -40,7 +40,7 @@ Explanation search_miniature(
     values[id] = std::make_shared<TensorData>(graph.tensors[id], small.needs());
     copy(corner_of(run[id]->view(), graph.tensors[id].dims), values[id]->view());
   }
-  const Values small_run = values = small.run(values);
+  values = small.run(values);
   const Evidence evidence = gather_evidence(graph, terms, values, std::nullopt);
   const auto mirrors = [&](const OutputEvidence& output) {
     const TensorId id = output.tensor;
@@ -48,7 +48,7 @@ Explanation search_miniature(
   };
   if (evidence.wrong_count() == 0 || !std::ranges::all_of(evidence.outputs, mirrors))
     return std::nullopt;
-  return search(small, small_run);
+  return search(small, values);
 }
 
 }  // namespace ulpgate

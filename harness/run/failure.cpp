@@ -94,10 +94,13 @@ std::optional<Cause> Explainer::find_cause(const Inputs& inputs, const Observati
   }
   options_.before_diagnosis(result_);
   const OutputResult* wrong = first_wrong(seen.outputs);
-  const Spread spread =
-      wrong != nullptr && 2 * wrong->wrong > wrong->count ? Spread::wide : Spread::local;
-  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all, spread)
-                             : diagnose(program_, terms_, seen.values, spread);
+  // Where most elements are wrong, any corner shows why. But a kernel that was right before may
+  // have kept something from then, which a run of another shape would drive out.
+  const bool suits_corner =
+      wrong != nullptr && 2 * wrong->wrong > wrong->count && !program_.was_right();
+  const SearchOrder order = suits_corner ? SearchOrder::corner_first : SearchOrder::whole_only;
+  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all, order)
+                             : diagnose(program_, terms_, seen.values, order);
 }
 
 // Returns the nodes that fail together.

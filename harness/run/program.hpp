@@ -23,6 +23,9 @@ class Program {
   MemoryNeeds needs() const { return memory_needs(plugin_); }
   bool runs_whole() const { return whole_ != nullptr; }
   std::string implementation() const;
+  // Whether any run so far was judged right.
+  bool was_right() const { return was_right_; }
+  void note_right_run() { was_right_ = true; }
 
   // Returns `inputs` with the outputs added.
   Values run(const Values& inputs);
@@ -49,6 +52,7 @@ class Program {
   std::vector<std::vector<size_t>> consumers_;
   std::unique_ptr<Plugin::Plan> whole_;
   std::vector<std::unique_ptr<Step>> steps_;
+  bool was_right_ = false;
 };
 
 }  // namespace ulpgate

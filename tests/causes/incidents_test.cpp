@@ -36,6 +36,18 @@ TEST(CauseOf, ALargeCaseIsItsOwnWhereItsCornerIsRight) {
                "offset-wraps", "2^16");
 }
 
+TEST(CauseOf, ALargeCaseIsNotGivenTheRegionOfItsCorner) {
+  const Outcome outcome =
+      run_ulpgate("--backend=model:fault=offsets-wrap --reduce --fill=normal 600x2048:600x1");
+  EXPECT_EQ(outcome.results.at(0).cause, "offset-wraps");
+  EXPECT_THAT(outcome.results.at(0).detail, testing::Not(HasSubstr("only dst")));
+}
+
+TEST(CauseOf, ALargeCaseKeepsTheStateThatMadeItFail) {
+  expect_cause("--backend=model:fault=stale-weights --matmul --fill=normal,uniform 1000x32:32x1200",
+               "input-ignored", "kept from an earlier call");
+}
+
 TEST(CauseOf, ASlightErrorIsNotGuessedFromTheValueThatItEndsIn) {
   for (const auto& [arguments, guess] :
        {std::pair{"acc=21 --lnorm --dir=BWD_D --dt=f16 --fill=absorbed 3x2052",

@@ -4,6 +4,7 @@
 
 #include "reference/groups.hpp"
 #include "reference/math/sum_rule.hpp"
+#include "reference/ops/doubles.hpp"
 #include "reference/ops/norm/moment_rule.hpp"
 #include "reference/ops/norm/norm.hpp"
 #include "reference/pointwise.hpp"
@@ -213,8 +214,7 @@ class MomentTable {
   // The first groups are those of the cut view.
   MomentTable(const NormShape& norm, const Dims& dims, const Groups& whole, const Groups& parts)
       : count_(element_count(dims)), values_(columns * count_) {
-    const View table{DType::f64, dims, row_major_strides(dims),
-                     reinterpret_cast<std::byte*>(values_.data())};
+    const View table = view_of_doubles(values_.data(), dims);
     by_group_ = table.permuted(whole.kept_order()).coalesced();
     by_part_ = table.permuted(parts.kept_order());
     const Dims order = parts.kept_order();
