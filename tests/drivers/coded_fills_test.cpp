@@ -125,6 +125,12 @@ TEST(CodedFills, GiveEveryNarrowProblemAFillThatItsDstCanShow) {
   }
 }
 
+TEST(EveryValue, IsDrawnAsOftenAsTheLargestInputNeeds) {
+  Case test = case_of("--eltwise --dt=bf16 --attr-post-ops=add:f32:common 128x128");
+  test.fill = {"every-value"};
+  EXPECT_EQ(fill_inputs(test, Contract(), 0, {}).draws_wanted, 4);
+}
+
 TEST(CodedMatmul, HasTheValueOfItsDefinition) {
   Case test = case_of(
       "--matmul --dt=u8:s4:f32 --wtag=ba --bia-dt=f32 "
