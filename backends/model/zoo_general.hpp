@@ -124,6 +124,8 @@ inline constexpr Specimen general_zoo[] = {
      "The store rounds towards zero", "store-truncates"},
     {"store-ties-away", "store=ties-away", Kind::store, "reorder", "--ddt=bf16,f16,s8",
      "The store rounds ties away from zero", "ties-away"},
+    {"binary-ties-away", "store=ties-away", Kind::store, "binary",
+     "--sdt=f32:f32 --ddt=bf16,f8_e4m3,s8 --alg=mul,min", "A binary op's store does the same", "ties-away"},
     {"store-rounds-twice", planted, Kind::store, "reorder", "--ddt=bf16,f16",
      "The store rounds to three extra bits first", "double-rounding"},
     {"integer-store-truncates", "store=truncate", Kind::store, "reorder", "--ddt=s8,u8,s32",

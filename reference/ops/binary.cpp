@@ -3,6 +3,7 @@
 
 #include "core/float_math.hpp"
 #include "reference/coded_fill.hpp"
+#include "reference/ops/quantize/quantize.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -99,6 +100,15 @@ bool shows_low_bits_of_s32(const Graph& graph, const Node& node) {
          std::ranges::all_of(node.inputs, is_s32);
 }
 
+// The src1 that leaves src as it is.
+double neutral_operand(const Graph& graph, const Node& node) {
+  const std::string& alg = node.attrs.text("alg");
+  const DTypeInfo& type = info(graph.input(node, "src1").dtype);
+  if (alg == "max") return type.lowest;
+  if (alg == "min") return type.max;
+  return alg == "add" || alg == "sub" ? 0 : 1;
+}
+
 Pattern integers_near(int middle) {
   return {Pattern::Draw::full_range, 1, 0, middle - 7, middle + 7};
 }
@@ -120,6 +130,7 @@ class Binary : public PointwiseOp {
                  // In a graph, integers are indices, which stay far below that.
                  {"past-f32",
                   "integers that are nearly equal or nearly cancel, and too long for f32", false},
+                 {"halfway", "results midway between two of dst's values"},
                  {"in-range", "small values, whose results stay in the range of a narrow dst"}}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
@@ -164,6 +175,7 @@ class Binary : public PointwiseOp {
     if (alg == "eq") return fills;
     if (!is_comparison(node)) {
       if (has_floats) fills.emplace_back("exponents");
+      if (narrows_floats(graph, node)) fills.emplace_back("halfway");
       if (info(graph.dst(graph.nodes.back()).dtype).bytes == 1) fills.emplace_back("in-range");
     }
     if (has_floats) fills.emplace_back("specials");
@@ -175,6 +187,10 @@ class Binary : public PointwiseOp {
     if (plan.fill == "ties") {
       plan.set("src", Pattern::integers(-1, 1));
       plan.set("src1", Pattern::integers(-1, 1));
+    }
+    if (plan.fill == "halfway") {
+      plan_cast_ties(plan);
+      plan.set("src1", Pattern::constant(neutral_operand(plan.graph, plan.node)));
     }
     if (plan.fill == "past-f32") {
       plan.set("src", integers_near(1 << 29));

@@ -31,10 +31,7 @@ class Reorder : public PointwiseOp {
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
     if (std::ranges::any_of(graph.nodes, scales_or_shifts)) return conversion_fills(graph, node);
     std::vector<std::string> fills = movement_fills(graph, node);
-    const DTypeInfo& src = info(graph.input(node, "src").dtype);
-    const DTypeInfo& dst = info(graph.dst(node).dtype);
-    if (src.is_float && (!dst.is_float || dst.precision < src.precision))
-      fills.emplace_back("halfway");
+    if (narrows_floats(graph, node)) fills.emplace_back("halfway");
     return fills;
   }
 

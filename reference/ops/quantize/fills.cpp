@@ -56,6 +56,12 @@ std::vector<std::string> conversion_fills(const Graph& graph, const Node& node) 
   return fills;
 }
 
+bool narrows_floats(const Graph& graph, const Node& node) {
+  const DTypeInfo& src = info(graph.input(node, "src").dtype);
+  const DTypeInfo& dst = info(graph.dst(node).dtype);
+  return src.is_float && (!dst.is_float || dst.precision < src.precision);
+}
+
 void plan_cast_ties(const FillPlan& plan) {
   Recipe* const src = plan.free("src");
   if (src == nullptr) return;
