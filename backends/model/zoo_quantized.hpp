@@ -59,7 +59,7 @@ inline constexpr Specimen quantized_zoo[] = {
      "A sum rounds ties away from zero", "ties-away"},
     {"extreme-ties-away", "store=ties-away", Kind::store, "reduce", "--alg=max,min --ddt=s8,bf16",
      "A maximum or a minimum rounds ties away from zero", "ties-away"},
-    {"matmul-ties-away", "store=ties-away", Kind::store, "matmul", "--dt=f32:f32:s8,f32:f32:bf16",
+    {"matmul-ties-away", "store=ties-away", Kind::store, "matmul", "--dt=f32:f32:s8,f32:f32:bf16,f16,bf16:bf16:f8_e5m2",
      "A matmul rounds ties away from zero", "ties-away"},
     {"quantize-wraps", "fault=integer-store-wraps", Kind::store, "quantize",
      "--ddt=s8,u8",

@@ -47,6 +47,7 @@ class KnownUpdate {
     bool has_failures;
     std::string reason;
     std::string topic;
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 of the generated comparison
     auto operator<=>(const Group&) const = default;
   };
   using Additions = std::map<Group, std::vector<KnownEntry>>;

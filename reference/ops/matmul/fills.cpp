@@ -81,6 +81,33 @@ void plan_single_term(const FillPlan& plan, const Factor& sparse, const Factor& 
   plan.set("bias", has_bias ? Pattern::normal(2) : Pattern::constant(0));
 }
 
+// Whether a lone product can be a tie of a float dst.
+bool can_multiply_to_tie(const Graph& graph, const Node& node) {
+  const DTypeInfo& src = info(graph.input(node, "src").dtype);
+  const DTypeInfo& wei = info(graph.input(node, "wei").dtype);
+  const DTypeInfo& dst = info(graph.dst(node).dtype);
+  return graph.nodes.size() == 1 && src.is_float && wei.is_float && dst.is_float && dst.bytes < 4 &&
+         wei.precision >= std::max(dst.precision, 3);
+}
+
+// A tie is an odd integer with one bit more than dst has. wei holds it whole if it can, and
+// otherwise a third of it.
+void plan_single_tie(const FillPlan& plan, const Factor& src, const Factor& wei) {
+  const Tensor& dst = plan.graph.dst(plan.node);
+  const int bits = std::min(info(dst.dtype).precision, info(DType::f16).precision);
+  const bool is_whole = info(wei.dtype).precision > bits;
+  const double least = std::ldexp(is_whole ? 1 : 1.0 / 3, bits);
+  const double unit = std::ldexp(is_whole ? 1 : 2, -bits);
+  const Pattern odd{Pattern::Draw::integer, 2 * unit, unit,
+                    static_cast<int>(std::ceil((least - 1) / 2)),
+                    static_cast<int>(std::floor(least - 0.5))};
+  Recipe lone = single_term_recipe({src.depth_axis}, src.depth, is_whole ? 1 : 2, 0, 1);
+  lone.draws = ceil_div(24, std::min(dst.count(), plan.graph.input(plan.node, "wei").count()));
+  set_recipe(plan, "src", lone);
+  plan.set("wei", odd.with_random_sign());
+  plan.set("bias", Pattern::constant(0));
+}
+
 // Whether an operand is quantized or narrow, or the result is stored in a narrow type.
 bool is_coded(const Graph& graph, const Node& node) {
   const auto has_codes = [&](std::string_view role) {
@@ -121,6 +148,7 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
   const bool has_bias = node.input("bias").has_value();
   std::vector<std::string> fills{"witness", "single-src", "single-wei"};
   if (has_bias) fills.emplace_back("single-bias");
+  if (can_multiply_to_tie(graph, node)) fills.emplace_back("single-tie");
   if (!is_coded(graph, node)) {
     fills.insert(fills.end(), {"uniform", "specials"});
     // In the other types, the single terms reach as far as a sum can.
@@ -158,12 +186,16 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
 }
 
 double plan_matmul_fill(const FillPlan& plan) {
+  const Factor src(plan, "src");
+  const Factor wei(plan, "wei");
+  if (plan.fill == "single-tie") {
+    plan_single_tie(plan, src, wei);
+    return 2;
+  }
   if (is_coded(plan.graph, plan.node) || plan.fill == "in-range" || plan.fill == "one-signed" ||
       wants_ties(plan.fill) || plan.fill == "group-scales" || plan.fill == "absorbed") {
     return plan_coded_matmul_fill(plan);
   }
-  const Factor src(plan, "src");
-  const Factor wei(plan, "wei");
   if (plan.fill == "witness") plan_witness(plan, src, wei);
   if (plan.fill == "single-src") plan_single_term(plan, src, wei);
   if (plan.fill == "single-wei" || plan.fill == "single-bias") plan_single_term(plan, wei, src);

@@ -188,6 +188,7 @@ class Matmul : public Op {
                 {"single-src", "one term per output, with a full mantissa in src"},
                 {"single-wei", "one term per output, with a full mantissa in wei"},
                 {"single-bias", "one term per output, and a bias of its size with a full mantissa"},
+                {"single-tie", "one term per output, midway between two values of a float dst"},
                 {"halfway", "results midway between two values of an integer dst"},
                 {"odd-halves", "the same with some terms of zero, so that an even K has ties too"},
                 {"group-scales", "an exact sum of small terms, whose scales change along K"},
