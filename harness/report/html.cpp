@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <concepts>
-#include <iterator>
 #include <unordered_map>
 #include <utility>
 
@@ -84,7 +83,7 @@ class Html final : public ReportFile {
   void put(const std::string& text) { append_json(json_, text); }
   void put(Rough rough) {
     if (!std::isfinite(rough.value)) return put(rough.value);
-    fmt::format_to(std::back_inserter(json_), "{:.{}g}", rough.value, rough.value < 100 ? 4 : 6);
+    json_ += fmt::format("{:.{}g}", rough.value, rough.value < 100 ? 4 : 6);
   }
   void put(const std::optional<double>& pcc) {
     if (pcc && std::isfinite(*pcc)) return put(std::round(*pcc * 1e6) / 1e6);
