@@ -135,8 +135,8 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
   const std::vector<Recipe> recipes = plan_recipes(test, contract, random, draw);
   std::vector<TensorId> ids = graph.of_kind(TensorKind::input);
   std::stable_partition(ids.begin(), ids.end(), [&](TensorId id) { return !recipes[id].added; });
-  int64_t largest = 0;
-  int64_t every_value_draws = 1;
+  // Only the largest input must show every value: a broadcast one would take thousands of draws.
+  const Tensor* shows_all = nullptr;
   for (const TensorId id : ids) {
     const Tensor& tensor = graph.tensors[id];
     inputs.values[id] = std::make_shared<TensorData>(tensor, needs);
@@ -166,15 +166,14 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
       inputs.draws_wanted =
           std::max(inputs.draws_wanted, ceil_div(scattered_samples, tensor.count()));
     }
-    // Only the largest input must show them all: a broadcast one would take thousands of draws.
-    if (pattern.draw == Draw::every_value) {
-      const int64_t draws = ceil_div(every_value_count(tensor.dtype), tensor.count());
-      if (tensor.count() > largest) every_value_draws = draws;
-      largest = std::max(largest, tensor.count());
-      inputs.must_draw_all = true;
-    }
+    const bool is_largest = shows_all == nullptr || tensor.count() > shows_all->count();
+    if (pattern.draw == Draw::every_value && is_largest) shows_all = &tensor;
   }
-  inputs.draws_wanted = std::max(inputs.draws_wanted, every_value_draws);
+  if (shows_all != nullptr) {
+    const int64_t draws = ceil_div(every_value_count(shows_all->dtype), shows_all->count());
+    inputs.draws_wanted = std::max(inputs.draws_wanted, draws);
+    inputs.must_draw_all = true;
+  }
   for (const TensorId id : ids) {
     if (!recipes[id].derive) continue;
     recipes[id].derive(views_of(inputs.values));
