@@ -150,6 +150,25 @@ Layout parse_layout(std::string_view tag, const Dims& dims) {
   return word == "tiled" ? tiled : row_major(tiled.padded(dims));
 }
 
+std::string tag_of(const Layout& layout, const Dims& dims) {
+  Dims tiles = layout.padded(dims);
+  for (const Block& block : layout.blocks) tiles[block.axis] /= block.extent;
+  Dims order = all_axes(dims.size());
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
+    return std::pair(layout.strides[axis], tiles[axis]);
+  });
+  const auto letter = [](int64_t axis, char a) { return static_cast<char>(a + axis); };
+  std::string tag;
+  for (const int64_t axis : order) {
+    const bool is_blocked = std::ranges::count(layout.blocks, axis, &Block::axis) > 0;
+    tag += letter(axis, is_blocked ? 'A' : 'a');
+  }
+  for (const Block& block : layout.blocks) {
+    tag += fmt::format("{}{}", block.extent, letter(block.axis, 'a'));
+  }
+  return tag;
+}
+
 Layout strided_layout(const Dims& strides, const Dims& dims) {
   if (strides.size() != dims.size()) {
     throw InputError("shape {} needs {} strides, got {}", to_string(dims), dims.size(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -39,6 +40,8 @@ Layout row_major(const Dims& dims);
 //   tiled   32x32 tiles over the last two axes
 // Throws InputError for a malformed tag, and Unsupported for one of another rank.
 Layout parse_layout(std::string_view tag, const Dims& dims);
+// The tag that gives this layout, but for any gaps.
+std::string tag_of(const Layout& layout, const Dims& dims);
 
 // Throws InputError unless there is one stride per axis and no two elements overlap.
 Layout strided_layout(const Dims& strides, const Dims& dims);

@@ -1,6 +1,7 @@
 #include "core/view.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/layout.hpp"
@@ -81,6 +82,27 @@ void coalesce_together(View& a, View& b) {
   }
   for (Dims* list : {&a.dims, &a.strides, &b.strides}) list->resize(kept + 1);
   b.dims = a.dims;
+}
+
+// Takes a short row that is contiguous in both views for one wider element, so that layouts which
+// interleave pairs or fours are a transposition too.
+void fuse_short_rows(View& a, View& b) {
+  const int64_t run = a.dims.back();
+  const int64_t bytes = run * info(a.dtype).bytes;
+  const auto has_whole_rows = [&](const View& view) {
+    return view.strides.back() == 1 && std::bit_cast<uintptr_t>(view.data) % bytes == 0 &&
+           std::all_of(view.strides.begin(), view.strides.end() - 1,
+                       [&](int64_t stride) { return stride % run == 0; });
+  };
+  if (a.dims.size() == 1 || run == 1 || (bytes != 2 && bytes != 4) || !has_whole_rows(a) ||
+      !has_whole_rows(b))
+    return;
+  for (View* view : {&a, &b}) {
+    view->dtype = bytes == 2 ? DType::f16 : DType::f32;
+    view->dims.pop_back();
+    view->strides.pop_back();
+    for (int64_t& stride : view->strides) stride /= run;
+  }
 }
 
 // Elements are adjacent along `axis` in `from`, and along the last one in `to`. Patches of a few
@@ -205,6 +227,7 @@ void copy(const View& from, const View& to) {
   View source = from.permuted(order);
   View target = to.permuted(order);
   coalesce_together(source, target);
+  if (from.dtype == to.dtype) fuse_short_rows(source, target);
   const int64_t adjacent = std::ranges::find(source.strides, 1) - source.strides.begin();
   if (from.dtype == to.dtype && target.strides.back() == 1 &&
       adjacent + 1 < std::ssize(target.dims) && target.dims[adjacent] * target.dims.back() >= 64) {
@@ -212,7 +235,7 @@ void copy(const View& from, const View& to) {
   }
   source = source.coalesced();
   target = target.coalesced();
-  parallel_pieces(to.count(), strip_length, [&](int64_t first, int64_t count) {
+  parallel_pieces(target.count(), strip_length, [&](int64_t first, int64_t count) {
     StripOf<double> values;
     if (from.dtype == to.dtype) {
       move_bits<Direction::gather>(source, first, count, values.data());

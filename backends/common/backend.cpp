@@ -84,6 +84,8 @@ ulpgate_status prepare(void* state, const ulpgate_graph* graph, void** plan, ulp
     prepared->graph = graph_from(*graph);
     prepared->plan = backend_of(state).prepare(prepared->graph);
     reply->set(reply, "implementation", prepared->plan->implementation().c_str());
+    for (const auto& [name, tag] : prepared->plan->layouts())
+      reply->set(reply, ("layout:" + name).c_str(), tag.c_str());
     *plan = prepared.release();
   });
 }

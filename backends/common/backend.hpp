@@ -23,6 +23,8 @@ class Plan {
  public:
   virtual ~Plan() = default;
   virtual std::string implementation() const = 0;
+  // Inputs by name, each with the tag of the layout in which run() is to get it.
+  virtual Settings layouts() const { return {}; }
   // `memory` is indexed by TensorId.
   virtual void run(std::span<const Memory> memory) = 0;
 };

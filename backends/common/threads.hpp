@@ -37,34 +37,35 @@ class ThreadScope {
   int before_ = 0;
 };
 
+// What a library will run for a graph.
+struct NamedKernel {
+  using Run = std::function<void(std::span<const Memory>)>;
+
+  std::string name;
+  Run run;
+  Settings layouts = {};
+};
+
 // Runs `kernel` on `threads`, which must outlive the plan.
 class ThreadedPlan : public Plan {
  public:
-  using Kernel = std::function<void(std::span<const Memory>)>;
+  ThreadedPlan(const ThreadCount& threads, NamedKernel kernel)
+      : threads_(threads), kernel_(std::move(kernel)) {}
 
-  ThreadedPlan(const ThreadCount& threads, std::string name, Kernel kernel)
-      : threads_(threads), name_(std::move(name)), kernel_(std::move(kernel)) {}
-
-  std::string implementation() const override { return name_; }
+  std::string implementation() const override { return kernel_.name; }
+  Settings layouts() const override { return kernel_.layouts; }
   void run(std::span<const Memory> memory) override {
     const ThreadScope scope(threads_);
-    kernel_(memory);
+    kernel_.run(memory);
   }
 
  private:
   const ThreadCount& threads_;
-  std::string name_;
-  Kernel kernel_;
-};
-
-// What a library will run for a graph: its name, and the call.
-struct NamedKernel {
-  std::string name;
-  ThreadedPlan::Kernel run;
+  NamedKernel kernel_;
 };
 
 inline std::unique_ptr<Plan> plan_on(const ThreadCount& threads, NamedKernel kernel) {
-  return std::make_unique<ThreadedPlan>(threads, std::move(kernel.name), std::move(kernel.run));
+  return std::make_unique<ThreadedPlan>(threads, std::move(kernel));
 }
 
 }  // namespace ulpgate::backend

@@ -6,6 +6,26 @@
 #include "core/error.hpp"
 
 namespace ulpgate::onednn {
+namespace {
+
+// Nothing where the descriptor has gaps, or holds more than the elements, as with s8 by s8.
+std::optional<std::string> tag_for(const Tensor& tensor, const Operand& wanted) {
+  const std::optional<Operand> own_rank = wanted.reshaped(tensor.dims);
+  const std::optional<Layout> layout = own_rank ? layout_of(own_rank->desc) : std::nullopt;
+  if (!layout) return std::nullopt;
+  std::string tag = tag_of(*layout, tensor.dims);
+  const int64_t span = parse_layout(tag, tensor.dims).span(tensor.dims);
+  if (storage_bytes(tensor.dtype, span) != wanted.desc.get_size()) return std::nullopt;
+  return tag;
+}
+
+bool has_one_use(const Graph& graph, TensorId id) {
+  int64_t reads = 0;
+  for (const Node& node : graph.nodes) reads += std::ranges::count(node.inputs, id, &Port::tensor);
+  return reads == 1 && !graph.tensors[id].stored_in;
+}
+
+}  // namespace
 
 Call::Call(const Graph& whole, const Fusion& fusion)
     : graph(whole),
@@ -37,6 +57,18 @@ Desc Call::planned(const Operand& operand, int64_t runtime_axes) const {
   }
   if (!tensor.layout.is_plain()) return open_blocked_desc(tensor, dims, type_of(tensor.dtype));
   return {dims, type_of(tensor.dtype), strides};
+}
+
+std::optional<Operand> Call::packed(const Operand& operand, const Desc& desc) {
+  if (operand.desc != desc && fusion_.is_whole_graph && has_one_use(graph, operand.tensor)) {
+    const Tensor& tensor = graph.tensors[operand.tensor];
+    const Operand wanted{desc, operand.dims, operand.dtype, operand.tensor};
+    if (const std::optional<std::string> tag = tag_for(tensor, wanted)) {
+      program.ask_for(tensor, *tag);
+      return wanted;
+    }
+  }
+  return program.packed(operand, desc);
 }
 
 void Call::append_sum(dnnl::post_ops& list, const Node& sum) const {

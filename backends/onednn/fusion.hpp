@@ -15,8 +15,11 @@ struct Fusion {
   std::span<const Node> post_ops;
   const Node* encoder = nullptr;  // The quantize at the end
   const Node* last = nullptr;
+  bool is_whole_graph = true;
 
-  static Fusion of(const Node& alone) { return {.node = &alone, .last = &alone}; }
+  static Fusion of(const Node& alone) {
+    return {.node = &alone, .last = &alone, .is_whole_graph = false};
+  }
   bool has_scales() const { return !decoders.empty() || result_scale || encoder; }
   // nullptr if no decoder writes `edge`.
   const Node* decoder_of(TensorId edge) const;

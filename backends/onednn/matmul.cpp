@@ -46,7 +46,7 @@ void add_matmul(Call& call) {
   std::optional<KernelDesc> kernel;
   if (call.node.attrs.flag("pack_wei") && runtime.src == 0 && runtime.wei == 0) {
     kernel = describe_for({wei.dims, type_of(wei.dtype), dnnl::memory::format_tag::any});
-    if (const std::optional<Operand> packed = call.program.packed(wei, kernel->weights_desc(0))) {
+    if (const std::optional<Operand> packed = call.packed(wei, kernel->weights_desc(0))) {
       wei = *packed;
     } else {
       kernel.reset();

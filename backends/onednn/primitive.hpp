@@ -28,6 +28,10 @@ class Call {
   // What a primitive is told beforehand of a tensor whose `runtime_axes` come only with its memory.
   Desc planned(const Operand& operand, int64_t runtime_axes) const;
 
+  // An input in a descriptor that a primitive chose: straight from ulpgate where that is a layout
+  // and no more, or else a copy. Nothing if no reorder leads there.
+  std::optional<Operand> packed(const Operand& operand, const Desc& desc);
+
   // Holds the scales, zero points and post-ops, and adds their operands to `arguments`.
   Attributes attributes();
   // Adds `kernel` to the program, with `arguments` and these.

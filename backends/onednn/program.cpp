@@ -100,7 +100,8 @@ std::optional<Operand> Program::packed(const Operand& operand, const Desc& desc)
 }
 
 backend::NamedKernel Program::finish() && {
-  return {join(names_, "+"), [steps = std::move(steps_)](std::span<const backend::Memory> memory) {
+  return {join(names_, "+"),
+          [steps = std::move(steps_)](std::span<const backend::Memory> memory) {
             dnnl::stream stream(cpu_engine());
             for (const Step& step : steps) {
               std::unordered_map<int, dnnl::memory> bound;
@@ -112,7 +113,8 @@ backend::NamedKernel Program::finish() && {
               step.primitive.execute(stream, bound);
               stream.wait();
             }
-          }};
+          },
+          std::move(layouts_)};
 }
 
 }  // namespace ulpgate::onednn

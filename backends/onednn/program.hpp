@@ -44,6 +44,11 @@ class Program {
   // The same for a descriptor that a primitive chose. Nothing if no reorder leads there.
   std::optional<Operand> packed(const Operand& operand, const Desc& desc);
 
+  // Has ulpgate bring an input in this layout.
+  void ask_for(const Tensor& input, const std::string& tag) {
+    layouts_.emplace_back(input.name, tag);
+  }
+
   // That of the last primitive, for a later one to read.
   const Operand& workspace() const { return steps_.back().arguments.at(DNNL_ARG_WORKSPACE); }
 
@@ -57,6 +62,7 @@ class Program {
   };
   std::vector<Step> steps_;
   std::vector<std::string> names_;
+  Settings layouts_;
 };
 
 }  // namespace ulpgate::onednn

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -115,7 +116,9 @@ void set_fpmath_mode(Attributes& attributes, dnnl::fpmath_mode mode, bool applie
 void set_accumulation_mode(Attributes& attributes, const std::string& mode);
 
 Desc blocked_desc(const Dims& dims, dnnl::memory::data_type type, const Layout& layout);
-// The same for `tensor`, with `dims` of which some come only at run time.
+// Nothing for an opaque descriptor.
+std::optional<Layout> layout_of(const Desc& desc);
+// The same as blocked_desc for `tensor`, with `dims` of which some come only at run time.
 Desc open_blocked_desc(const Tensor& tensor, const Dims& dims, dnnl::memory::data_type type);
 // The instruction sets that this version adds to those that both have.
 std::map<std::string, dnnl::cpu_isa> newer_isas();

@@ -147,6 +147,15 @@ Desc blocked_desc(const Dims& dims, dnnl::memory::data_type type, const Layout& 
   return desc;
 }
 
+std::optional<Layout> layout_of(const Desc& desc) {
+  if (desc.data.format_kind != dnnl_blocked) return std::nullopt;
+  const dnnl_blocking_desc_t& blocking = desc.data.format_desc.blocking;
+  Layout layout{Dims(blocking.strides, blocking.strides + desc.data.ndims), {}};
+  for (int i = 0; i < blocking.inner_nblks; ++i)
+    layout.blocks.push_back({blocking.inner_idxs[i], blocking.inner_blks[i]});
+  return layout;
+}
+
 Desc open_blocked_desc(const Tensor& /*tensor*/, const Dims& /*dims*/,
                        dnnl::memory::data_type /*type*/) {
   lacks("blocked layout with run-time dimensions");

@@ -12,8 +12,8 @@ namespace ulpgate::onednn {
 namespace {
 
 // A descriptor is opaque and takes its blocking from a named tag only.
-std::optional<dnnl::memory::format_tag> tag_of(const Dims& dims, dnnl::memory::data_type type,
-                                               const Layout& layout) {
+std::optional<dnnl::memory::format_tag> named_tag(const Dims& dims, dnnl::memory::data_type type,
+                                                  const Layout& layout) {
   std::string blocks;
   for (const Block& block : layout.blocks) {
     blocks += fmt::format("{}{:c}", block.extent, static_cast<char>('a' + block.axis));
@@ -30,7 +30,7 @@ std::optional<dnnl::memory::format_tag> tag_of(const Dims& dims, dnnl::memory::d
 
 // Empty if no tag fits.
 Desc desc_from_tag(const Dims& dims, dnnl::memory::data_type type, const Layout& layout) {
-  const auto tag = tag_of(dims, type, layout);
+  const auto tag = named_tag(dims, type, layout);
   return tag ? Desc(dims, type, *tag) : Desc();
 }
 
@@ -162,8 +162,16 @@ Desc blocked_desc(const Dims& dims, dnnl::memory::data_type type, const Layout& 
   return desc;
 }
 
+std::optional<Layout> layout_of(const Desc& desc) {
+  if (desc.get_format_kind() != dnnl::memory::format_kind::blocked) return std::nullopt;
+  Layout layout{desc.get_strides(), {}};
+  for (int i = 0; i < desc.get_inner_nblks(); ++i)
+    layout.blocks.push_back({desc.get_inner_idxs()[i], desc.get_inner_blks()[i]});
+  return layout;
+}
+
 Desc open_blocked_desc(const Tensor& tensor, const Dims& dims, dnnl::memory::data_type type) {
-  const auto tag = tag_of(tensor.dims, type, tensor.layout);
+  const auto tag = named_tag(tensor.dims, type, tensor.layout);
   if (!tag) throw Unsupported("oneDNN has no tag for this blocked layout");
   return {dims, type, *tag};
 }

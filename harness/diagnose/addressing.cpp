@@ -66,7 +66,7 @@ Explanation wrapped_offsets_into(const Suspect& suspect, TensorId id) {
   // An offset in bytes wraps after fewer elements.
   for (const int bits : {32, 31, 30, 29, 16, 15}) {
     const int64_t period = int64_t{1} << bits;
-    if (view.count() <= period || view.data != suspect.values[id]->buffer().data()) continue;
+    if (view.count() <= period || !suspect.values[id]->is_viewed_as_stored()) continue;
     Values values = suspect.values;
     values[id] = suspect.copy_of(id, view);
     std::byte* data = values[id]->view().data;
@@ -82,6 +82,14 @@ Explanation wrapped_offsets_into(const Suspect& suspect, TensorId id) {
   return std::nullopt;
 }
 
+std::shared_ptr<TensorData> taken_as_row_major(const Suspect& suspect, TensorId id) {
+  const Tensor& tensor = suspect.graph.tensors[id];
+  const Publication as_read(tensor.kind == TensorKind::input ? Values{suspect.values[id]}
+                                                             : Values());
+  return suspect.copy_of(id, {tensor.dtype, tensor.dims, row_major_strides(tensor.dims),
+                              suspect.values[id]->buffer().data()});
+}
+
 }  // namespace
 
 Explanation ignored_layout(const Suspect& suspect) {
@@ -90,10 +98,8 @@ Explanation ignored_layout(const Suspect& suspect) {
     if (tensor.kind == TensorKind::inner || is_packed(tensor.dtype) ||
         tensor.layout == row_major(tensor.dims))
       continue;
-    const View plain{tensor.dtype, tensor.dims, row_major_strides(tensor.dims),
-                     suspect.values[id]->buffer().data()};
     Values values = suspect.values;
-    values[id] = suspect.copy_of(id, plain);
+    values[id] = taken_as_row_major(suspect, id);
     if (!suspect.fits_closely(suspect.graph, values)) continue;
     const Explanation example = misplaced_elements(suspect);
     return Cause{"layout-ignored",

@@ -15,8 +15,7 @@ Values run_over(const Suspect& suspect, double old) {
     contents[id] = suspect.copy_of(id, constant);
     contents[id]->publish();
   }
-  return run_kernel(*suspect.program.plugin().prepare(suspect.graph), suspect.graph, suspect.values,
-                    suspect.program.needs(), contents);
+  return run_kernel(*suspect.program.plugin().prepare(suspect.graph), suspect.values, contents);
 }
 
 }  // namespace

@@ -70,7 +70,8 @@ const Suspect& Suspect::fresh(int64_t draw) const {
   while (std::ssize(fresh_) <= draw) {
     Case test{.graph = graph, .fill = {"normal"}, .seed = 0x5eed};
     for (Tensor& tensor : test.graph.tensors) tensor.fill = tensor.file = "";
-    const Inputs inputs = fill_inputs(test, terms.contract, std::ssize(fresh_), program.needs());
+    const Inputs inputs =
+        fill_inputs(test, terms.contract, std::ssize(fresh_), graph, program.needs());
     fresh_.push_back(std::make_unique<Suspect>(program, Terms{terms.contract, "", true},
                                                program.run(inputs.values)));
   }

@@ -29,27 +29,10 @@ std::string names_list(const Graph& graph, const std::vector<TensorId>& ids) {
   return fmt::format("[{}]", join(names, ", "));
 }
 
-// Blocked layouts only ever come from tags, so each has one.
-std::string tag_of_blocked(const Layout& layout, const Dims& dims) {
-  Dims tiles = layout.padded(dims);
-  for (const Block& block : layout.blocks) tiles[block.axis] /= block.extent;
-  Dims order = all_axes(dims.size());
-  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
-    return std::pair(layout.strides[axis], tiles[axis]);
-  });
-  const auto letter = [](int64_t axis) { return static_cast<char>('a' + axis); };
-  std::string tag;
-  for (const int64_t axis : order) tag += letter(axis);
-  for (const Block& block : layout.blocks) {
-    tag += fmt::format("{}{}", block.extent, letter(block.axis));
-  }
-  return tag;
-}
-
 void add_storage(Members& members, const Tensor& tensor) {
   members.push_back(text_member("type", to_string(tensor.dtype)));
   if (!tensor.layout.is_plain()) {
-    members.push_back(text_member("layout", tag_of_blocked(tensor.layout, tensor.dims)));
+    members.push_back(text_member("layout", tag_of(tensor.layout, tensor.dims)));
   } else if (tensor.layout != row_major(tensor.dims)) {
     members.push_back(member("strides", fmt::format("[{}]", join(tensor.layout.strides, ", "))));
   }

@@ -127,7 +127,8 @@ void draw_sums(const Recipe& recipe, Random stream, int64_t draw, const Tensor& 
 
 }  // namespace
 
-Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, MemoryNeeds needs) {
+Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, const Graph& taken,
+                   MemoryNeeds needs) {
   using Draw = Pattern::Draw;
   const Graph& graph = test.graph;
   const Random random = Random{test.seed}.fork(draw);
@@ -139,7 +140,7 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
   const Tensor* shows_all = nullptr;
   for (const TensorId id : ids) {
     const Tensor& tensor = graph.tensors[id];
-    inputs.values[id] = std::make_shared<TensorData>(tensor, needs);
+    inputs.values[id] = std::make_shared<TensorData>(taken.tensors[id], needs);
     const View& view = inputs.values[id]->view();
     if (tensor.count() == 0) continue;
     if (!tensor.file.empty()) {
@@ -152,7 +153,7 @@ Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, Mem
     const Random stream = random.fork(tensor.name);
     const auto& added = recipes[id].added;
     if (added) {
-      draw_sums(recipes[id], stream, draw, tensor, inputs.values[*added]->view(), view);
+      draw_sums(recipes[id], stream, draw, taken.tensors[id], inputs.values[*added]->view(), view);
     } else {
       draw_values(recipes[id], stream, draw, view);
     }

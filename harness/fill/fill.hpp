@@ -21,7 +21,9 @@ struct Inputs {
   std::vector<std::string> notes;
 };
 
-// A small case is run on several draws of its fill; `draw` counts them from 0.
-Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, MemoryNeeds needs);
+// A small case is run on several draws of its fill; `draw` counts them from 0. The inputs are laid
+// out as in `taken`, the case's graph as the backend takes it.
+Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, const Graph& taken,
+                   MemoryNeeds needs = {});
 
 }  // namespace ulpgate

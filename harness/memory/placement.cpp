@@ -1,5 +1,6 @@
 #include "harness/memory/placement.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/parallel.hpp"
@@ -98,6 +99,27 @@ std::vector<View> padding_boxes(const View& plain, const Layout& layout, std::by
     }
   }
   return boxes;
+}
+
+std::vector<Slab> slabs_of(const View& plain, const Layout& layout, std::span<std::byte> memory,
+                           int64_t bytes) {
+  const Dims order = memory_order(plain.dims, layout.strides);
+  const auto outermost =
+      std::ranges::find_if(order, [&](int64_t at) { return plain.dims[at] > 1; });
+  if (outermost == order.end()) return {{plain, memory}};
+  const int64_t axis = *outermost;
+  const int64_t extent = plain.dims[axis];
+  const int64_t size = info(plain.dtype).bytes;
+  const int64_t tile = layout.padded(Dims(plain.dims.size(), 1))[axis];
+  const int64_t step = tile * ceil_div(bytes, layout.strides[axis] * size);
+  std::vector<Slab> slabs;
+  for (int64_t first = 0; first < extent; first += step) {
+    const int64_t end =
+        first + step < extent ? layout.offset(axis, first + step) * size : std::ssize(memory);
+    slabs.push_back({plain.sliced(axis, first, std::min(step, extent - first)),
+                     memory.first(end).subspan(layout.offset(axis, first) * size)});
+  }
+  return slabs;
 }
 
 void pack_halves(const std::byte* codes, int64_t count, std::byte* packed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/layout.hpp"
@@ -18,6 +19,17 @@ struct Box {
 std::vector<Box> element_boxes(const View& plain, const Layout& layout, std::byte* memory);
 // Covers the padding of the tiles. The boxes may overlap.
 std::vector<View> padding_boxes(const View& plain, const Layout& layout, std::byte* memory);
+
+// Whole tiles along the outermost axis, which lie in one stretch of either memory.
+struct Slab {
+  View plain;
+  std::span<std::byte> placed;
+};
+
+// Cuts a tensor into slabs of about `bytes`, or as near as its tiles allow. `plain` is dense, with
+// its axes in the order of `layout`.
+std::vector<Slab> slabs_of(const View& plain, const Layout& layout, std::span<std::byte> memory,
+                           int64_t bytes);
 
 // Between a byte for each of `count` 4-bit codes and two to a byte, the low half first. An odd
 // count leaves the last half byte as it was.

@@ -5,16 +5,19 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "core/parallel.hpp"
 #include "core/simd/bits.hpp"
 #include "core/simd/loop.hpp"
-#include "harness/memory/placement.hpp"
 
 namespace ulpgate {
 namespace {
 
 constexpr int64_t bytes_per_task = 1 << 17;
+// Past this, a second copy costs more in memory than moving the elements back does in time.
+constexpr size_t large_bytes = 1 << 24;
+constexpr int64_t slab_bytes_per_thread = 1 << 19;
 
 Layout dense_like(const Tensor& tensor) {
   return dense_layout(tensor.dims, memory_order(tensor.dims, tensor.layout.strides));
@@ -74,8 +77,16 @@ TensorData::TensorData(const Tensor& tensor, MemoryNeeds needs)
       view_{tensor.dtype, tensor.dims, layout_.strides, buffer_.data()},
       poison_(Poison::of(tensor.dtype)) {
   if (!is_rearranged() && !is_packed(tensor.dtype)) return;
-  view_.data = dense_.emplace(tensor.count() * info(tensor.dtype).bytes, MemoryNeeds{}).data();
   view_.strides = dense_like(tensor).strides;
+  const int64_t size = info(tensor.dtype).bytes;
+  if (tensor.kind == TensorKind::input && !is_packed(tensor.dtype) && buffer_.size() > large_bytes)
+    slabs_ = slabs_of(view_, layout_, contents(buffer_), slab_bytes_per_thread * thread_count());
+  if (slabs_.size() > 1) {
+    dense_.emplace(slabs_.front().plain.count() * size, MemoryNeeds{});
+  } else {
+    slabs_.clear();
+    view_.data = dense_.emplace(tensor.count() * size, MemoryNeeds{}).data();
+  }
 }
 
 TensorData::TensorData(const Tensor& like, DType dtype)
@@ -93,11 +104,16 @@ void TensorData::poison_margins() {
   poison_.fill(margin_after(buffer_));
 }
 
-void TensorData::place(std::span<std::byte> image) const {
-  if (layout_.span(view_.dims) > view_.count()) {
-    (layout_.is_plain() ? poison_.unpacked(view_.dtype) : Poison::zeros()).fill(image);
+View TensorData::set_aside(View slab) const {
+  slab.data = dense_->data();
+  return slab;
+}
+
+void TensorData::place(const View& plain, std::span<std::byte> image) const {
+  if (std::ssize(image) > plain.count() * info(plain.dtype).bytes) {
+    (layout_.is_plain() ? poison_.unpacked(plain.dtype) : Poison::zeros()).fill(image);
   }
-  for (const Box& box : element_boxes(view_, layout_, image.data())) copy(box.plain, box.placed);
+  for (const Box& box : element_boxes(plain, layout_, image.data())) copy(box.plain, box.placed);
 }
 
 bool TensorData::take_from(std::span<std::byte> image) {
@@ -117,18 +133,35 @@ bool TensorData::take_from(std::span<std::byte> image) {
 }
 
 void TensorData::publish() {
-  if (published_) return;
+  if (is_placed_) return;
   poison_margins();
-  if (dense_ && is_packed(view_.dtype)) {
+  if (!slabs_.empty()) {
+    // Padding and gaps move each slab up, onto the elements of later ones.
+    for (auto slab = slabs_.rbegin(); slab != slabs_.rend(); ++slab) {
+      copy(slab->plain, set_aside(slab->plain));
+      place(set_aside(slab->plain), slab->placed);
+    }
+  } else if (is_packed(view_.dtype) && dense_) {
     const int64_t span = layout_.span(view_.dims);
     std::optional<Buffer> image;
-    if (is_rearranged()) place(contents(image.emplace(span, MemoryNeeds{})));
+    if (is_rearranged()) place(view_, contents(image.emplace(span, MemoryNeeds{})));
     if (span % 2 != 0) poison_.fill(contents(buffer_).last(1));
     pack_halves(image ? image->data() : view_.data, span, buffer_.data());
   } else if (dense_) {
-    place(contents(buffer_));
+    place(view_, contents(buffer_));
   }
-  published_ = checksum();
+  is_placed_ = true;
+  if (!published_) published_ = checksum();
+}
+
+void TensorData::withdraw() {
+  if (slabs_.empty() || !std::exchange(is_placed_, false)) return;
+  for (const Slab& slab : slabs_) {
+    const View aside = set_aside(slab.plain);
+    for (const Box& box : element_boxes(aside, layout_, slab.placed.data()))
+      copy(box.placed, box.plain);
+    copy(aside, slab.plain);
+  }
 }
 
 bool TensorData::is_unchanged() const {
@@ -210,6 +243,14 @@ TensorData::Unwritten TensorData::unwritten(const TensorData& second_run) const 
     first[axis] = first[axis] == 1 ? 0 : at / view_.strides[axis] % first[axis];
   }
   return {total, first};
+}
+
+Publication::Publication(Values inputs) : inputs_(std::move(inputs)) {
+  for (const auto& input : inputs_) input->publish();
+}
+
+Publication::~Publication() {
+  for (const auto& input : inputs_) input->withdraw();
 }
 
 std::vector<View> views_of(const Values& values) {

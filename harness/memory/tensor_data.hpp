@@ -8,12 +8,14 @@
 #include "core/graph.hpp"
 #include "core/view.hpp"
 #include "harness/memory/buffer.hpp"
+#include "harness/memory/placement.hpp"
 #include "harness/memory/poison.hpp"
 
 namespace ulpgate {
 
 // One tensor's values: in its own layout for the kernel, and as a strided view for the harness.
-// The two are the same memory unless the type is packed, or the layout is blocked or has gaps.
+// The two are the same unless the type is packed, or the layout is blocked or has gaps. Then a
+// large input takes both forms in turn in one memory, and any other tensor has a second copy.
 class TensorData {
  public:
   TensorData(const Tensor& tensor, MemoryNeeds needs);
@@ -21,11 +23,15 @@ class TensorData {
   TensorData(const Tensor& like, DType dtype);
 
   const View& view() const { return view_; }
+  const Layout& layout() const { return layout_; }
   const Buffer& buffer() const { return buffer_; }
+  // Whether the view is just what a kernel sees.
+  bool is_viewed_as_stored() const { return !dense_; }
 
   // Makes it an input, after the view has been written: gaps get poison, and tile padding the zeros
-  // that libraries expect there.
+  // that libraries expect there. The view is not to be read until withdraw().
   void publish();
+  void withdraw();
   bool is_unchanged() const;
 
   // Makes it an output: poison everywhere or, in place, the input's bytes.
@@ -50,15 +56,19 @@ class TensorData {
   void start_as(Poison poison);
   void poison_margins();
   uint64_t checksum() const;
-  // Between the view and memory in the tensor's layout, with at least a byte for each element.
-  void place(std::span<std::byte> image) const;
+  // Between a view and memory in the tensor's layout, with at least a byte for each element.
+  void place(const View& plain, std::span<std::byte> image) const;
   bool take_from(std::span<std::byte> image);
   bool is_rearranged() const;
+  // The same elements in dense_.
+  View set_aside(View slab) const;
 
   Layout layout_;
   Buffer buffer_;
-  std::optional<Buffer> dense_;
+  std::optional<Buffer> dense_;  // Holds the view, or else one slab at a time
   View view_;
+  std::vector<Slab> slabs_;  // Where the view and the layout take turns in buffer_
+  bool is_placed_ = false;
   Poison poison_;
   std::optional<uint64_t> published_;
   bool has_zero_padding_ = true;
@@ -66,6 +76,18 @@ class TensorData {
 
 // By TensorId; null for a tensor that has no values now.
 using Values = std::vector<std::shared_ptr<TensorData>>;
+
+// Keeps inputs published for as long as it lives.
+class Publication {
+ public:
+  explicit Publication(Values inputs);
+  ~Publication();
+  Publication(const Publication&) = delete;
+  Publication& operator=(const Publication&) = delete;
+
+ private:
+  Values inputs_;
+};
 
 std::vector<View> views_of(const Values& values);
 

@@ -1,5 +1,7 @@
 #include "harness/run/kernel.hpp"
 
+#include <utility>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "harness/run/runner.hpp"
@@ -33,7 +35,22 @@ class Guards {
   std::vector<std::pair<const std::byte*, std::string>> guards_;
 };
 
-void run_on(Plugin::Plan& plan, const Graph& graph, const Values& values) {
+// Returns the inputs alone. One that was made for another plan is copied.
+Values lay_out_inputs(const Graph& graph, MemoryNeeds needs, Values& values) {
+  Values inputs;
+  for (const TensorId id : graph.of_kind(TensorKind::input)) {
+    if (values[id]->layout() != graph.tensors[id].layout) {
+      const auto other =
+          std::exchange(values[id], std::make_shared<TensorData>(graph.tensors[id], needs));
+      copy(other->view(), values[id]->view());
+    }
+    inputs.push_back(values[id]);
+  }
+  return inputs;
+}
+
+void run_on(Plugin::Plan& plan, const Values& values) {
+  const Graph& graph = plan.graph();
   std::vector<Binding> bindings(values.size());
   Guards guards;
   for (TensorId id = 0; id < values.size(); ++id) {
@@ -65,16 +82,16 @@ MemoryNeeds memory_needs(const Plugin& plugin) {
   return {plugin.info().needs_shared_memory, plugin.info().alignment};
 }
 
-Values run_kernel(Plugin::Plan& plan, const Graph& graph, Values inputs, MemoryNeeds needs,
-                  const Values& old_outputs) {
+Values run_kernel(Plugin::Plan& plan, Values inputs, const Values& old_outputs) {
+  const Graph& graph = plan.graph();
   if (plan.plugin().is_offline()) return plan.plugin().offline_kernel()(graph, inputs);
   Values values = std::move(inputs);
-  const std::vector<TensorId> input_ids = graph.of_kind(TensorKind::input);
+  const MemoryNeeds needs = memory_needs(plan.plugin());
+  const Publication publication(lay_out_inputs(graph, needs, values));
   const std::vector<TensorId> output_ids = graph.of_kind(TensorKind::output);
   // An in-place kernel gets a copy, since the reference still needs the input.
   std::vector<const TensorData*> in_place(values.size());
-  for (const TensorId id : input_ids) {
-    values[id]->publish();
+  for (const TensorId id : graph.of_kind(TensorKind::input)) {
     if (const auto output = graph.tensors[id].stored_in) in_place[*output] = values[id].get();
   }
   for (const TensorId id : output_ids) {
@@ -83,7 +100,7 @@ Values run_kernel(Plugin::Plan& plan, const Graph& graph, Values inputs, MemoryN
                                                                        : in_place[id]);
   }
 
-  run_on(plan, graph, values);
+  run_on(plan, values);
 
   // Only an output that started as poison can show that it was not written.
   std::vector<TensorId> doubtful = output_ids;
@@ -96,7 +113,7 @@ Values run_kernel(Plugin::Plan& plan, const Graph& graph, Values inputs, MemoryN
     again[id] = std::make_shared<TensorData>(graph.tensors[id], needs);
     in_place[id] != nullptr ? again[id]->poison(in_place[id]) : again[id]->poison_for_second_run();
   }
-  run_on(plan, graph, again);
+  run_on(plan, again);
   for (const TensorId id : doubtful) {
     const auto [count, first] = values[id]->unwritten(*again[id]);
     if (count == 0) continue;

@@ -8,12 +8,11 @@ namespace ulpgate {
 
 MemoryNeeds memory_needs(const Plugin& plugin);
 
-// Runs a plan on hostile buffers, and returns `inputs` with the outputs added. Throws Unsupported,
-// or KernelError if the backend fails, changes an input or writes outside an output. Outputs start
-// as poison, or as `old_outputs` has them. Where the poison could pass for a result, a second run
-// tells them apart.
-Values run_kernel(Plugin::Plan& plan, const Graph& graph, Values inputs, MemoryNeeds needs,
-                  const Values& old_outputs = {});
+// Runs a plan on hostile buffers, and returns `inputs`, in its layouts, with the outputs added.
+// Throws Unsupported, or KernelError if the backend fails, changes an input or writes outside an
+// output. Outputs start as poison, or as `old_outputs` has them. Where the poison could pass for a
+// result, a second run tells them apart.
+Values run_kernel(Plugin::Plan& plan, Values inputs, const Values& old_outputs = {});
 
 // Throws KernelError if the contract promises zeros in an output's tile padding, and they are not
 // there.

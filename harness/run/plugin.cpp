@@ -161,15 +161,42 @@ Plugin::~Plugin() {
 }
 
 Plugin::Plan::Plan(Plugin& plugin, const Graph& graph)
-    : plugin_(plugin), graph_(std::make_unique<CGraph>(graph)) {
+    : plugin_(plugin), offered_(graph), graph_(std::make_unique<CGraph>(graph)) {
   if (plugin.table_.prepare == nullptr) return;
   const Spec words = plugin.call([&](Reply* reply) {
     return plugin.table_.prepare(plugin.state_, &graph_->whole, &handle_, reply);
   });
   implementation_ = word(words, "implementation");
+  try {
+    take_layouts(words.settings);
+  } catch (const std::runtime_error& error) {
+    release();
+    throw KernelError(
+        "backend-error",
+        fmt::format("the layout that the backend asks for cannot be given: {}", error.what()));
+  }
 }
 
-Plugin::Plan::~Plan() {
+void Plugin::Plan::take_layouts(const Settings& words) {
+  constexpr std::string_view prefix = "layout:";
+  for (const auto& [key, tag] : words) {
+    if (!key.starts_with(prefix)) continue;
+    const std::string name = key.substr(prefix.size());
+    const std::optional<TensorId> id = offered_.find(name);
+    if (!id || offered_.tensors[*id].kind != TensorKind::input)
+      throw InputError("'{}' is no input", name);
+    if (offered_.tensors[*id].stored_in) throw InputError("{} is in place", name);
+    if (!relaid_) relaid_ = offered_;
+    Tensor& tensor = relaid_->tensors[*id];
+    tensor.layout = parse_layout(tag, tensor.dims);
+    implementation_ += fmt::format("{}{} as {}", implementation_.empty() ? "" : ", ", name, tag);
+  }
+  if (relaid_) graph_ = std::make_unique<CGraph>(*relaid_);
+}
+
+Plugin::Plan::~Plan() { release(); }
+
+void Plugin::Plan::release() {
   if (plugin_.table_.release == nullptr) return;
   plugin_.call([&](Reply* /*reply*/) { plugin_.table_.release(plugin_.state_, handle_); });
 }

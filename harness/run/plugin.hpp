@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -53,13 +54,20 @@ class Plugin {
     Plan& operator=(const Plan&) = delete;
 
     const Plugin& plugin() const { return plugin_; }
+    // With its inputs in the layouts that the backend asked for.
+    const Graph& graph() const { return relaid_ ? *relaid_ : offered_; }
     const std::string& implementation() const { return implementation_; }
     // One binding per tensor. Throws Unsupported or KernelError.
     void run(std::span<const Binding> bindings);
 
    private:
     class CGraph;
+    void take_layouts(const Settings& words);
+    void release();
+
     Plugin& plugin_;
+    const Graph& offered_;
+    std::optional<Graph> relaid_;
     std::unique_ptr<CGraph> graph_;
     void* handle_ = nullptr;
     std::string implementation_;

@@ -13,6 +13,7 @@ Program::Program(Plugin& plugin, Graph graph)
       steps_(graph_.nodes.size()) {
   try {
     whole_ = plugin.prepare(graph_);
+    runs_whole_ = true;
   } catch (const Unsupported&) {
     if (steps_.size() == 1) throw;
     for (size_t node = 0; node < steps_.size(); ++node) plan_of(node);
@@ -20,7 +21,7 @@ Program::Program(Plugin& plugin, Graph graph)
 }
 
 std::string Program::implementation() const {
-  if (whole_) return whole_->implementation();
+  if (runs_whole_) return whole_->implementation();
   std::vector<std::string> names;
   for (const auto& prepared : steps_) {
     if (!prepared || !prepared->plan || prepared->plan->implementation().empty()) continue;
@@ -44,11 +45,11 @@ Plugin::Plan& Program::plan_of(size_t node) {
 
 std::optional<Values> Program::run_whole(const Values& inputs) {
   try {
-    if (whole_) return run_kernel(*whole_, graph_, inputs, needs());
+    if (runs_whole_) return run_kernel(*whole_, inputs);
   } catch (const Unsupported&) {
     // Some backends find out only when they run.
     if (steps_.size() == 1 || plugin_.is_offline()) throw;
-    whole_.reset();
+    runs_whole_ = false;
   }
   return std::nullopt;
 }
@@ -67,7 +68,7 @@ Values Program::run_node(size_t node, Values& values) {
   if (plugin_.is_offline())
     throw Unsupported("this fill is judged node by node, and an export holds whole graphs");
   const Part& part = part_of(node);
-  Values own = run_kernel(plan_of(node), part.graph, part.inputs_from(values), needs());
+  Values own = run_kernel(plan_of(node), part.inputs_from(values));
   for (const TensorId id : part.graph.of_kind(TensorKind::output))
     values[part.origins[id]] = own[id];
   return own;

@@ -18,10 +18,12 @@ class Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
-  const Graph& graph() const { return graph_; }
+  // With its inputs in the layouts that the backend asked for.
+  const Graph& graph() const { return whole_ ? whole_->graph() : graph_; }
+  bool was_made_for(const Graph& offered) const { return graph_ == offered; }
   Plugin& plugin() const { return plugin_; }
   MemoryNeeds needs() const { return memory_needs(plugin_); }
-  bool runs_whole() const { return whole_ != nullptr; }
+  bool runs_whole() const { return runs_whole_; }
   std::string implementation() const;
   // Whether any run so far was judged right.
   bool was_right() const { return was_right_; }
@@ -52,6 +54,7 @@ class Program {
   std::vector<std::vector<size_t>> consumers_;
   std::unique_ptr<Plugin::Plan> whole_;
   std::vector<std::unique_ptr<Step>> steps_;
+  bool runs_whole_ = false;
   bool was_right_ = false;
 };
 

@@ -79,7 +79,7 @@ struct Runner::State {
   }
 
   Program& prepared(const Graph& graph) {
-    if (!program || program->graph() != graph) program.emplace(plugin, graph);
+    if (!program || !program->was_made_for(graph)) program.emplace(plugin, graph);
     return *program;
   }
 

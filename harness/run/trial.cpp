@@ -47,7 +47,8 @@ class Trial {
 
   Result run() {
     for (bool is_done = false; !is_done && result_.status != Status::failed; ++draws_) {
-      const Inputs inputs = fill_inputs(test_, terms_.contract, draws_, program_.needs());
+      const Inputs inputs =
+          fill_inputs(test_, terms_.contract, draws_, program_.graph(), program_.needs());
       notes_ = inputs.notes;
       try {
         is_done = judge_draw(inputs);

@@ -110,7 +110,8 @@ typedef struct ulpgate_backend {
   void (*contract)(void* state, ulpgate_reply* reply);
 
   /* Can you run this graph whole? If not, ulpgate offers its nodes one by one. May reply
-   * "implementation", the name of the kernel that will run. */
+   * "implementation", the name of the kernel that will run. Where the case leaves the layout of an
+   * input open, reply "layout:NAME" with a tag such as "BA16a64b" to get it so in run(). */
   ulpgate_status (*prepare)(void* state, const ulpgate_graph* graph, void** plan,
                             ulpgate_reply* reply);
 

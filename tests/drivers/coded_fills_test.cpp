@@ -43,7 +43,7 @@ void for_each_fill(const std::string& problem,
   contract.apply(test.contract);
   for (const DefaultFill& fill : default_fills(test.graph, {})) {
     test.fill = fill.fill;
-    Values values = fill_inputs(test, contract, 0, {}).values;
+    Values values = fill_inputs(test, contract, 0, test.graph).values;
     Census census(test.graph.dst(test.graph.nodes.back()));
     evaluate_directly(test.graph, contract, test.fill.name, values,
                       [&](TensorId) { return &census; });
@@ -128,7 +128,7 @@ TEST(CodedFills, GiveEveryNarrowProblemAFillThatItsDstCanShow) {
 TEST(EveryValue, IsDrawnAsOftenAsTheLargestInputNeeds) {
   Case test = case_of("--eltwise --dt=bf16 --attr-post-ops=add:f32:common 128x128");
   test.fill = {"every-value"};
-  EXPECT_EQ(fill_inputs(test, Contract(), 0, {}).draws_wanted, 4);
+  EXPECT_EQ(fill_inputs(test, Contract(), 0, test.graph).draws_wanted, 4);
 }
 
 TEST(CodedMatmul, HasTheValueOfItsDefinition) {
@@ -137,7 +137,7 @@ TEST(CodedMatmul, HasTheValueOfItsDefinition) {
       "--attr-scales=src:per_ocic:f16:1x32+wei:per_ocic:bf16:16x1+dst:common:3 "
       "--attr-zero-points=src:common:5+wei:per_ocic:s4:32x1+dst:common:-2 5x64:64x6");
   test.fill = {"in-range"};
-  Values values = fill_inputs(test, {}, 0, {}).values;
+  Values values = fill_inputs(test, {}, 0, test.graph).values;
   const auto at = [&](const char* name, int64_t index) {
     return values[test.graph.find(name).value()]->view().get(index);
   };

@@ -56,7 +56,7 @@ Graph one_op(const std::string& op, const Attrs& attrs, const std::vector<Input>
 
 Evaluated::Evaluated(const Graph& graph, const std::string& fill, const Contract& contract) {
   const Case test{graph, Spec::parse(fill)};
-  const Inputs inputs = fill_inputs(test, contract, 0, {});
+  const Inputs inputs = fill_inputs(test, contract, 0, test.graph);
   const std::vector<View> views = views_of(inputs.values);
   for (const TensorId id : graph.of_kind(TensorKind::input)) {
     std::vector<double>& stored = values[graph.tensors[id].name];

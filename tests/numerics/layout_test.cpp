@@ -35,6 +35,14 @@ TEST(Layout, AliasesAndWildcardsNameTheirAxes) {
   EXPECT_EQ(parse_layout("aBx8b", {3, 0, 2}).span({3, 0, 2}), 0);
 }
 
+TEST(Layout, GivesItsTagBack) {
+  for (const std::string_view tag : {"abc", "cab", "aBc8b", "aCB16b64c2b", "aBC16b64c"}) {
+    EXPECT_EQ(tag_of(parse_layout(tag, {3, 70, 130}), {3, 70, 130}), tag);
+    const Layout one_tile = parse_layout(tag, {1, 5, 130});
+    EXPECT_EQ(parse_layout(tag_of(one_tile, {1, 5, 130}), {1, 5, 130}), one_tile) << tag;
+  }
+}
+
 TEST(Layout, RefusesWhatDescribesNoLayout) {
   EXPECT_THROW(parse_layout("abq", {2, 3, 4}), InputError);
   EXPECT_THROW(parse_layout("ab8", {2, 3}), InputError);

@@ -100,6 +100,9 @@ TEST(TensorData, PutsEachElementAtItsOffsetAndWatchesTheRest) {
                                                           {{2, 19, 21}, "aBx16b"},
                                                           {{1, 16, 70}, "aBx8b"},
                                                           {{9, 11, 2}, "ABx2b4a4b"},
+                                                          {{36, 70}, "BA16a64b2a"},
+                                                          {{36, 70}, "BA16a64b4a"},
+                                                          {{35, 70}, "BA16a64b2a"},
                                                           {{5, 1, 7}, "BAc2a3b2a"}};
   for (const DType dtype : {DType::f32, DType::bf16, DType::s8, DType::s4, DType::f4_e2m1}) {
     for (const auto& [dims, tag] : layouts) {
@@ -107,6 +110,42 @@ TEST(TensorData, PutsEachElementAtItsOffsetAndWatchesTheRest) {
       check_round_trip(tensor_of(dtype, dims, tag));
     }
     check_round_trip({"t", dtype, {3, 3}, strided_layout({7, 2}, {3, 3})});
+  }
+}
+
+// Only inputs take turns, so the same tensor as an output shows what the memory must hold.
+TEST(TensorData, HoldsALargeInputOnceInEitherForm) {
+  const Tensor tensors[] = {tensor_of(DType::f32, {2050, 2111}, "BA16a64b"),
+                            tensor_of(DType::bf16, {4096, 2112}, "BA16a64b2a"),
+                            tensor_of(DType::f32, {1, 70, 250, 251}, "aBx16b"),
+                            tensor_of(DType::f32, {9000, 12, 8}, "aBC16b64c"),
+                            tensor_of(DType::f32, {19, 300000}, "AB16a64b"),
+                            tensor_of(DType::f32, {2050, 2111}, "padded"),
+                            {"t", DType::s8, {999, 6000}, strided_layout({3, 3001}, {999, 6000})}};
+  const auto bytes_of = [](const std::byte* data, size_t size) {
+    return std::string_view(reinterpret_cast<const char*>(data), size);
+  };
+  for (const Tensor& tensor : tensors) {
+    SCOPED_TRACE(to_string(tensor.dims));
+    Tensor as_output = tensor;
+    as_output.kind = TensorKind::output;
+    TensorData twice(as_output, MemoryNeeds{});
+    const auto once = std::make_shared<TensorData>(tensor, MemoryNeeds{});
+    ASSERT_EQ(once->view().data, once->buffer().data());
+    ASSERT_NE(twice.view().data, twice.buffer().data());
+    paint(Pattern::full_range(tensor.dtype), Random{3}, 0, twice.view());
+    copy(twice.view(), once->view());
+    twice.publish();
+    for (int run = 0; run < 2; ++run) {
+      {
+        const Publication publication({once, once});
+        EXPECT_TRUE(bytes_of(once->buffer().data(), tensor.bytes()) ==
+                    bytes_of(twice.buffer().data(), tensor.bytes()));
+        EXPECT_TRUE(once->is_unchanged());
+      }
+      const size_t size = tensor.count() * info(tensor.dtype).bytes;
+      EXPECT_TRUE(bytes_of(once->view().data, size) == bytes_of(twice.view().data, size));
+    }
   }
 }
 

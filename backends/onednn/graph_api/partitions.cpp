@@ -67,8 +67,7 @@ bool allows_sharing(const dnnl::graph::compiled_partition& compiled, const Trans
 }
 
 // Empty if oneDNN cannot run the partition.
-backend::ThreadedPlan::Kernel compile(const dnnl::graph::partition& partition,
-                                      const Translation& api) {
+NamedKernel::Run compile(const dnnl::graph::partition& partition, const Translation& api) {
   if (!partition.is_supported()) return {};
   const auto own = [&](Logicals ports) {
     for (auto& port : ports) port = api.logical(port.get_id());

@@ -1,5 +1,6 @@
 // A backend for tests of the supervisor. It copies dense tensors (--reorder), and where the first
-// extent is the setting `at`, it first does what the setting `does` says.
+// extent is the setting `at`, it first does what the setting `does` says. It asks for the input
+// `asks` in the layout `as`.
 
 #include <omp.h>
 #include <unistd.h>
@@ -61,6 +62,13 @@ void describe(void* /*state*/, ulpgate_reply* reply) {
   reply->set(reply, "ops", "reorder");
 }
 
+ulpgate_status prepare(void* /*state*/, const ulpgate_graph* /*graph*/, void** /*plan*/,
+                       ulpgate_reply* reply) {
+  if (settings.contains("asks"))
+    reply->set(reply, ("layout:" + settings["asks"]).c_str(), settings["as"].c_str());
+  return ULPGATE_OK;
+}
+
 ulpgate_status run(void* /*state*/, void* /*plan*/, const ulpgate_graph* graph,
                    ulpgate_reply* /*reply*/) {
   const ulpgate_tensor& src = *ulpgate_find_tensor(graph, graph->nodes[0], "src");
@@ -83,6 +91,7 @@ const ulpgate_backend* ulpgate_plugin() {
                                        .name = "unruly",
                                        .open = open_unruly,
                                        .describe = describe,
+                                       .prepare = prepare,
                                        .run = run};
   return &backend;
 }
