@@ -105,27 +105,27 @@ Explanation order_of_sum(Program& program, const Requirement& broken,
 
 }  // namespace
 
-Explanation diagnose(Program& program, const Terms& terms, const Values& run, SearchOrder order) {
-  if (order == SearchOrder::corner_first && has_direct_limits(program.graph())) {
+Explanation diagnose(Program& program, const Terms& terms, const Values& run, double wrong_share) {
+  if (has_direct_limits(program.graph())) {
     const auto search = [&](Program& small, const Values& small_run) {
       return find_cause(small, terms, small_run, Extent::corner);
     };
-    Explanation found =
-        unless_it_throws([&] { return search_miniature(program, terms, run, search); });
+    Explanation found = unless_it_throws(
+        [&] { return search_miniature(program, terms, run, wrong_share, search); });
     if (found) return found;
   }
   return unless_it_throws([&] { return find_cause(program, terms, run, Extent::whole); });
 }
 
 Explanation diagnose_part(Program& program, const Terms& terms, std::span<const size_t> nodes,
-                          const Values& all, SearchOrder order) {
+                          const Values& all, double wrong_share) {
   return unless_it_throws([&] {
     const Part part(program.graph(), nodes);
     Program alone(program.plugin(), part.graph);
     // A fill's name vouches for graph inputs only.
     const bool reads_fill = program.graph().tensors[part.origins.front()].kind == TensorKind::input;
     return diagnose(alone, {terms.contract, reads_fill ? terms.fill : "", terms.is_noisy},
-                    alone.run(part.inputs_from(all)), order);
+                    alone.run(part.inputs_from(all)), wrong_share);
   });
 }
 

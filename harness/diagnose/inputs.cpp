@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/diagnose/suspect.hpp"
+#include "harness/judge/difference.hpp"
 
 // Finds what in the inputs a failure depends on, by changing them.
 namespace ulpgate {
@@ -48,6 +49,21 @@ bool same_samples(const OutputEvidence& output, const std::vector<Sample>& sampl
   return std::ranges::all_of(samples, [&](const Sample& sample) {
     return is_same(run[output.tensor]->view().get(sample.index), sample.got);
   });
+}
+
+// The sign changes, so that a sum which merely stalls gives another result.
+std::optional<Values> with_other_values(const Suspect& suspect, TensorId id) {
+  const DTypeInfo& type = info(suspect.views[id].dtype);
+  const auto change = [&](double x) {
+    return type.lowest < 0 ? -1 - x / 2 : type.is_float ? 2 * x : type.max - x;
+  };
+  return suspect.with_inputs(change, id);
+}
+
+Cause unread(const Tensor& input) {
+  return {"input-ignored", fmt::format("{} is not read, or is kept from an earlier call: other "
+                                       "values in it give the same outputs",
+                                       input.name)};
 }
 
 }  // namespace
@@ -138,13 +154,7 @@ Explanation ignored_input(const Suspect& suspect) {
       std::ranges::none_of(output.wrong, is_telling))
     return std::nullopt;
   for (const TensorId id : suspect.graph.of_kind(TensorKind::input)) {
-    // The sign changes, so that a sum which merely stalls gives another result.
-    const DTypeInfo& type = info(suspect.views[id].dtype);
-    const auto inputs = suspect.with_inputs(
-        [&](double x) {
-          return type.lowest < 0 ? -1 - x / 2 : type.is_float ? 2 * x : type.max - x;
-        },
-        id);
+    const auto inputs = with_other_values(suspect, id);
     if (!inputs) continue;
     const Values run = suspect.program.run(*inputs);
     if (!same_samples(output, output.wrong, run) || !same_samples(output, output.right, run))
@@ -155,10 +165,7 @@ Explanation ignored_input(const Suspect& suspect) {
       return output.rule.accepts(a.want, a.bound + b.bound, round_to(dtype, b.want));
     };
     if (std::ranges::equal(due, suspect.evidence.wrong(), is_alike)) continue;
-    return Cause{"input-ignored",
-                 fmt::format("{} is not read, or is kept from an earlier call: other values in it "
-                             "give the same outputs",
-                             suspect.graph.tensors[id].name)};
+    return unread(suspect.graph.tensors[id]);
   }
   return std::nullopt;
 }
@@ -167,6 +174,14 @@ Explanation varies_by_run(const Suspect& suspect) {
   const OutputEvidence& output = suspect.evidence.first_wrong();
   const Values again = suspect.program.run(suspect.values);
   if (same_samples(output, output.wrong, again) || !suspect.fits(again)) return std::nullopt;
+  // A run of another shape, such as a corner, may have driven out what the kernel had kept.
+  for (const TensorId id : suspect.graph.of_kind(TensorKind::input)) {
+    const auto inputs = with_other_values(suspect, id);
+    if (!inputs) continue;
+    const Values run = suspect.program.run(*inputs);
+    const Difference difference(run[output.tensor]->view(), again[output.tensor]->view());
+    if (difference.count == 0 && !suspect.fits(run)) return unread(suspect.graph.tensors[id]);
+  }
   return Cause{"intermittent", "the same inputs pass in another run"};
 }
 

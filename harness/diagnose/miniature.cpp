@@ -8,6 +8,8 @@ namespace ulpgate {
 namespace {
 
 constexpr int64_t large_elements = 1 << 20;
+// As many as a search of the whole would look at.
+constexpr double enough_wrong = 32;
 
 View corner_of(View view, const Dims& dims) {
   view.dims = dims;
@@ -23,18 +25,28 @@ bool is_mirrored(const OutputEvidence& output, const View& corner) {
   });
 }
 
+// The smallest that should hold enough wrong elements, if that saves work.
+std::optional<Graph> choose_corner(const Graph& whole, double wrong_share) {
+  const int64_t elements = whole.element_total();
+  if (elements <= large_elements) return std::nullopt;
+  for (const int64_t slices : {64, 8, 256}) {
+    Graph corner = cropped_graph(whole, slices);
+    const auto results = static_cast<double>(corner.dst(corner.nodes.back()).count());
+    const bool is_enough = wrong_share > 0.5 || wrong_share * results >= enough_wrong;
+    if (is_enough && corner.element_total() <= elements / (slices == 64 ? 16 : 4)) return corner;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Explanation search_miniature(
-    Program& program, const Terms& terms, const Values& run,
+    Program& program, const Terms& terms, const Values& run, double wrong_share,
     const std::function<Explanation(Program& small, const Values& small_run)>& search) {
-  const int64_t elements = program.graph().element_total();
-  if (elements <= large_elements) return std::nullopt;
-  Graph graph = cropped_graph(program.graph(), 64);
-  if (graph.element_total() > elements / 16) graph = cropped_graph(graph, 8);
-  if (graph.element_total() > elements / 4) return std::nullopt;
-
-  Program small(program.plugin(), graph);
+  std::optional<Graph> corner = choose_corner(program.graph(), wrong_share);
+  if (!corner) return std::nullopt;
+  Program small(program.plugin(), std::move(*corner));
+  const Graph& graph = small.graph();
   Values values(run.size());
   for (const TensorId id : graph.of_kind(TensorKind::input)) {
     values[id] = std::make_shared<TensorData>(graph.tensors[id], small.needs());
@@ -48,6 +60,10 @@ Explanation search_miniature(
   };
   if (evidence.wrong_count() == 0 || !std::ranges::all_of(evidence.outputs, mirrors))
     return std::nullopt;
+  // A fault that is denser here than in the whole has a region, which only the whole can show.
+  const OutputEvidence& wrong = evidence.first_wrong();
+  const auto count = static_cast<double>(graph.tensors[wrong.tensor].count());
+  if (static_cast<double>(wrong.wrong_count) >= 2 * wrong_share * count) return std::nullopt;
   return search(small, values);
 }
 

@@ -93,14 +93,11 @@ std::optional<Cause> Explainer::find_cause(const Inputs& inputs, const Observati
     if (test_.by_node) save_blamed(inputs, all, nodes);
   }
   options_.before_diagnosis(result_);
-  const OutputResult* wrong = first_wrong(seen.outputs);
-  // Where most elements are wrong, any corner shows why. But a kernel that was right before may
-  // have kept something from then, which a run of another shape would drive out.
-  const bool suits_corner =
-      wrong != nullptr && 2 * wrong->wrong > wrong->count && !program_.was_right();
-  const SearchOrder order = suits_corner ? SearchOrder::corner_first : SearchOrder::whole_only;
-  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all, order)
-                             : diagnose(program_, terms_, seen.values, order);
+  const OutputResult* wrong = seen.failed_node ? &seen.failed_output : first_wrong(seen.outputs);
+  const double share =
+      wrong != nullptr ? static_cast<double>(wrong->wrong) / static_cast<double>(wrong->count) : 0;
+  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all, share)
+                             : diagnose(program_, terms_, seen.values, share);
 }
 
 // Returns the nodes that fail together.

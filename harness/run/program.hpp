@@ -25,9 +25,6 @@ class Program {
   MemoryNeeds needs() const { return memory_needs(plugin_); }
   bool runs_whole() const { return runs_whole_; }
   std::string implementation() const;
-  // Whether any run so far was judged right.
-  bool was_right() const { return was_right_; }
-  void note_right_run() { was_right_ = true; }
 
   // Returns `inputs` with the outputs added.
   Values run(const Values& inputs);
@@ -55,7 +52,6 @@ class Program {
   std::unique_ptr<Plugin::Plan> whole_;
   std::vector<std::unique_ptr<Step>> steps_;
   bool runs_whole_ = false;
-  bool was_right_ = false;
 };
 
 }  // namespace ulpgate

@@ -86,7 +86,6 @@ class Trial {
       fail(inputs, std::move(seen));
       return true;
     }
-    program_.note_right_run();
     const auto properties = check_properties(test_, program_, inputs, seen, options_.other_threads);
     const auto broken = static_cast<size_t>(
         std::ranges::find(properties, false, &PropertyResult::holds) - properties.begin());

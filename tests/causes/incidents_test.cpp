@@ -43,7 +43,7 @@ TEST(CauseOf, ALargeCaseIsNotGivenTheRegionOfItsCorner) {
   EXPECT_THAT(outcome.results.at(0).detail, testing::Not(HasSubstr("only dst")));
 }
 
-TEST(CauseOf, ALargeCaseKeepsTheStateThatMadeItFail) {
+TEST(CauseOf, ALargeCaseIsFoundStaleThoughItsCornerClearsTheState) {
   expect_cause("--backend=model:fault=stale-weights --matmul --fill=normal,uniform 1000x32:32x1200",
                "input-ignored", "kept from an earlier call");
 }
