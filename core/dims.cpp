@@ -40,6 +40,14 @@ Dims permute(const Dims& values, const Dims& order) {
   return permuted;
 }
 
+int64_t count_along(const Dims& dims, const Dims& axes) {
+  return element_count(permute(dims, axes));
+}
+
+bool contains(const Dims& axes, int64_t axis) {
+  return std::ranges::find(axes, axis) != axes.end();
+}
+
 Dims all_axes(size_t rank) {
   Dims axes(rank);
   std::iota(axes.begin(), axes.end(), 0);

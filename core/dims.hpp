@@ -20,6 +20,9 @@ Dims row_major_strides(const Dims& dims);
 Dims coordinates_of(int64_t row_major_index, const Dims& dims);
 // Element i of the result is values[order[i]].
 Dims permute(const Dims& values, const Dims& order);
+// The product of the extents of these axes.
+int64_t count_along(const Dims& dims, const Dims& axes);
+bool contains(const Dims& axes, int64_t axis);
 // 0, 1, ..., rank - 1
 Dims all_axes(size_t rank);
 

@@ -20,6 +20,8 @@ constexpr uint64_t fraction_bits = (1ULL << 52) - 1;
 constexpr double rounding_shift = 0x1.8p52;
 
 inline bool is_finite(double x) { return std::abs(x) < infinity; }
+// The same bits, but for a NaN's and a zero's sign.
+inline bool is_same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 // Both give `b` if either is NaN.
 inline double larger(double a, double b) { return a > b ? a : b; }
 inline double smaller(double a, double b) { return a < b ? a : b; }

@@ -1,5 +1,6 @@
 #include "core/graph.hpp"
 
+#include <algorithm>
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -73,6 +74,14 @@ int64_t Graph::element_total() const {
   int64_t total = 0;
   for (const Tensor& tensor : tensors) total += tensor.count();
   return total;
+}
+
+bool is_first_to_read(const Graph& graph, const Node& node, TensorId id) {
+  const auto reads = [&](const Node& other) {
+    return std::ranges::count(other.inputs, id, &Port::tensor) > 0;
+  };
+  return graph.tensors[id].kind == TensorKind::input &&
+         std::ranges::find_if(graph.nodes, reads)->dst() == node.dst();
 }
 
 std::vector<std::vector<size_t>> consumers_of(const Graph& graph) {

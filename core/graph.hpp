@@ -73,12 +73,16 @@ struct Graph {
   // The tensor in a role that the node is known to have.
   const Tensor& input(const Node& node, std::string_view role) const;
   const Tensor& dst(const Node& node) const { return tensors[node.dst()]; }
+  const Tensor& result() const { return dst(nodes.back()); }
   std::optional<TensorId> find(std::string_view tensor_name) const;
   std::vector<TensorId> of_kind(TensorKind kind) const;
   // The elements of all tensors together.
   int64_t element_total() const;
   bool operator==(const Graph&) const = default;
 };
+
+// For one of the node's inputs: whether it is the graph's too, and no earlier node reads it.
+bool is_first_to_read(const Graph& graph, const Node& node, TensorId id);
 
 // For each tensor, the indices of the nodes that read it, in order.
 std::vector<std::vector<size_t>> consumers_of(const Graph& graph);

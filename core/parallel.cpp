@@ -46,14 +46,19 @@ void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
   }
 }
 
+void parallel_ranges(int64_t count, int64_t elements_per_item,
+                     const std::function<void(int64_t, int64_t)>& task) {
+  const int64_t per_task = ceil_div(elements_per_task, elements_per_item);
+  parallel_for(ceil_div(count, per_task), [&](int64_t index) {
+    task(index * per_task, std::min(count, (index + 1) * per_task));
+  });
+}
+
 void parallel_pieces(int64_t count, int64_t piece,
                      const std::function<void(int64_t, int64_t)>& task) {
-  const int64_t per_task = round_up(elements_per_task, piece);
-  parallel_for(ceil_div(count, per_task), [&](int64_t index) {
-    const int64_t end = std::min(count, (index + 1) * per_task);
-    for (int64_t first = index * per_task; first < end; first += piece) {
-      task(first, std::min(piece, end - first));
-    }
+  parallel_ranges(ceil_div(count, piece), piece, [&](int64_t first, int64_t end) {
+    for (int64_t at = first * piece; at < end * piece; at += piece)
+      task(at, std::min(piece, count - at));
   });
 }
 

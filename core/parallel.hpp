@@ -17,6 +17,11 @@ int thread_index();
 // A task must not throw.
 void parallel_for(int64_t count, const std::function<void(int64_t)>& task);
 
+// Covers 0 to count - 1 with task(first, end), in ranges that are worth a thread if each item has
+// so many elements.
+void parallel_ranges(int64_t count, int64_t elements_per_item,
+                     const std::function<void(int64_t, int64_t)>& task);
+
 // Covers 0 to count - 1 with task(first, length), in pieces of at most `piece`, and shares them
 // among threads where that pays.
 void parallel_pieces(int64_t count, int64_t piece,

@@ -12,7 +12,8 @@ namespace {
 
 template <class Number>
 Number parse_number(std::string_view text, const char* wanted) {
-  const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
+  const std::string_view digits =
+      text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
   const char* end = digits.data() + digits.size();
   Number value{};
   const auto [stop, error] = std::from_chars(digits.data(), end, value);

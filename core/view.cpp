@@ -123,10 +123,8 @@ void copy_transposed(const View& from, const View& to, int64_t axis) {
   const View sources = corners_of(from);
   const View targets = corners_of(to);
   const int64_t patches_below = row_major_strides(targets.dims)[axis];
-  const int64_t per_task = ceil_div(elements_per_task, width * height);
-  parallel_for(ceil_div(targets.count(), per_task), [&](int64_t task) {
-    const int64_t end = std::min(targets.count(), (task + 1) * per_task);
-    for (int64_t patch = task * per_task; patch < end; ++patch) {
+  parallel_ranges(targets.count(), width * height, [&](int64_t first, int64_t end) {
+    for (int64_t patch = first; patch < end; ++patch) {
       const int64_t row = patch % targets.dims[last] * height;
       const int64_t column = patch / patches_below % targets.dims[axis] * width;
       transpose_elements(bytes, {sources.address(patch), from.strides[last]},

@@ -80,6 +80,7 @@ Dims perm_without(Dims perm, int64_t axis) {
 std::vector<Problem> smaller_reshapes(const Problem& problem) {
   const Graph graph = build_reshape_transpose(problem);
   const Dims src = parse_shape(problem);
+  if (element_count(src) == 0) return {};
   const Dims shape = graph.dst(graph.nodes.front()).dims;
   std::vector<Problem> problems;
   for (size_t axis = src.size(); axis-- > 0;) {

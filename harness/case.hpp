@@ -36,7 +36,7 @@ constexpr uint64_t default_seed = 1;
 struct Case {
   Graph graph;
   Spec fill;
-  bool fill_is_default = false;  // Such a fill is skipped where it constrains nothing
+  bool may_constrain_nothing = false;  // Then it is skipped, not mistrusted
   uint64_t seed = default_seed;
   std::vector<Requirement> required;
   Settings contract;  // Changes to the backend's contract

@@ -10,6 +10,7 @@
 #include "harness/files/tensor_file.hpp"
 #include "harness/fill/catalog.hpp"
 #include "harness/judge/direct.hpp"
+#include "harness/memory/tensor_data.hpp"
 #include "reference/coding.hpp"
 #include "reference/op.hpp"
 
@@ -102,9 +103,7 @@ void check_memory(const Graph& graph) {
   double largest_inner = 0;
   for (const Tensor& tensor : graph.tensors) {
     const auto bytes = static_cast<double>(tensor.bytes());
-    // The harness keeps a plain copy of what it cannot walk in place.
-    const bool has_copy = is_packed(tensor.dtype) || !tensor.layout.is_plain();
-    const auto copy = static_cast<double>(has_copy ? tensor.count() * info(tensor.dtype).bytes : 0);
+    const auto copy = static_cast<double>(TensorData::bytes_beside(tensor));
     if (tensor.kind != TensorKind::inner) held += bytes + copy;
     largest_inner = std::max(largest_inner, tensor.kind == TensorKind::inner ? bytes : 0);
   }

@@ -101,6 +101,7 @@ struct Result {
   std::string backend;
   std::string version;
   std::string implementation;
+  std::string layouts;  // Those that the backend asked for
   bool simulated = false;
   bool op_by_op = false;  // A graph of several nodes did not run whole
 
@@ -122,5 +123,9 @@ struct Result {
   std::string known_reason;  // Of the known-failures entry that lists this case
   std::string surprise;      // How the result departs from the known failures, which is red
 };
+
+inline Result skipped(std::string reason) {
+  return {.status = Status::skipped, .cause = "unsupported", .detail = std::move(reason)};
+}
 
 }  // namespace ulpgate

@@ -6,6 +6,9 @@ namespace ulpgate {
 constexpr const char* crash_cause = "crash";
 constexpr const char* timeout_cause = "timeout";
 constexpr const char* out_of_bounds_cause = "out-of-bounds";
+constexpr const char* backend_error_cause = "backend-error";
+constexpr const char* unconstrained_cause = "unconstrained";
+constexpr const char* untestable_cause = "untestable";
 constexpr const char* bad_input_cause = "bad-input";
 constexpr const char* own_error_cause = "ulpgate-error";
 

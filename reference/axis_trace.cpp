@@ -23,8 +23,7 @@ std::optional<AxisTrace> trace_axis(const Graph& graph, int64_t axis) {
       const auto source = varies ? op.source_axis(graph, *node, port, dst_axis) : no_axis;
       if (!source || (is_reached(port) && trace.axes[port.tensor] != *source)) return std::nullopt;
       trace.axes[port.tensor] = *source;
-      const Dims combined = op.combined_axes(graph, *node, port);
-      trace.is_combined |= std::find(combined.begin(), combined.end(), *source) != combined.end();
+      trace.is_combined |= contains(op.combined_axes(graph, *node, port), *source);
     }
   }
   std::replace(trace.axes.begin(), trace.axes.end(), unreached, no_axis);
@@ -64,7 +63,7 @@ Graph sliced_graph(Graph graph, const AxisTrace& trace, int64_t slices) {
 
 Graph cropped_graph(Graph graph, int64_t slices,
                     const std::function<bool(const AxisTrace&)>& must_stay) {
-  const Dims dims = graph.dst(graph.nodes.back()).dims;
+  const Dims dims = graph.result().dims;
   for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
     const auto trace = dims[axis] > slices ? trace_axis(graph, axis) : std::nullopt;
     if (!trace || trace->is_combined || (must_stay && must_stay(*trace))) continue;

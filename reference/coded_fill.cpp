@@ -19,7 +19,7 @@ Window::Window(const FillPlan& plan) {
   const auto scale = dst_scale_of(plan.graph);
   // A free scale is fitted to the result.
   const bool adapts = scale && !plan.graph.tensors[*scale].has_own_values();
-  const DType dtype = adapts ? DType::f32 : plan.graph.dst(plan.graph.nodes.back()).dtype;
+  const DType dtype = adapts ? DType::f32 : plan.graph.result().dtype;
   const double factor = scale && !adapts ? plan.recipes[*scale].pattern.rms() : 1;
   step = info(dtype).min_normal * factor;
   max = info(dtype).max * factor;

@@ -31,6 +31,16 @@ Coding coding_of(const Graph& graph, const Node& node, std::string_view role) {
   return source != nullptr && source->op == "dequantize" ? Coding::of(*source) : coding;
 }
 
+bool has_open_layout(const Graph& graph, TensorId id) {
+  if (graph.tensors[id].kind != TensorKind::input || graph.tensors[id].stored_in) return false;
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return std::ranges::any_of(node.inputs, [&](const Port& port) {
+      return op_of(node).leaves_layout_open(node, port.role) &&
+             coding_of(graph, node, port.role).codes == id;
+    });
+  });
+}
+
 std::optional<double> common_value(const Tensor& scale) {
   if (!scale.file.empty() || !scale.fill.starts_with("constant:")) return std::nullopt;
   const Spec fill = Spec::parse(scale.fill);

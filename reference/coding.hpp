@@ -20,6 +20,10 @@ struct Coding {
 // Looks back from an input of `node`, through one reorder, as far as a dequantize node.
 Coding coding_of(const Graph& graph, const Node& node, std::string_view role);
 
+// Whether a backend may choose the layout of this tensor: it is an input that is not in place, and
+// holds the codes of an operand whose op leaves that open.
+bool has_open_layout(const Graph& graph, TensorId id);
+
 // The value of a scale that the case states as one number.
 std::optional<double> common_value(const Tensor& scale);
 

@@ -67,11 +67,11 @@ struct Context {
 
   Doubt doubt_of(TensorId id) const { return doubts.empty() ? Doubt{} : doubts[id]; }
 
-  // The fill that a tensor's values came from; empty for an inner tensor or a plain file.
-  std::string_view fill_of(TensorId id) const {
-    const Tensor& tensor = graph.tensors[id];
-    if (tensor.has_own_values()) return tensor.fill;
-    return tensor.kind == TensorKind::input ? fill : std::string_view();
+  // The fill that made an input's values for this node; empty for an inner tensor or a plain file.
+  std::string_view fill_of(const Node& node, std::string_view role) const {
+    const TensorId id = node.input(role).value();
+    if (graph.tensors[id].has_own_values()) return graph.tensors[id].fill;
+    return is_first_to_read(graph, node, id) ? fill : std::string_view();
   }
 
   const View& view(const Node& node, std::string_view role) const {

@@ -52,6 +52,7 @@ void arrange(std::vector<AnyPort>& ports, std::span<const std::string_view> mark
 std::string canonical(const AttrSpec& spec, const Attrs& attrs, size_t rank) {
   using Type = AttrSpec::Type;
   if (spec.type == Type::flag) return attrs.flag(spec.key) ? "true" : "false";
+  if (spec.type == Type::integer) return std::to_string(attrs.integer(spec.key));
   if (spec.type == Type::axis) return std::to_string(normalize_axis(attrs.integer(spec.key), rank));
   if (spec.type == Type::real) {
     const auto value = static_cast<float>(attrs.real(spec.key));

@@ -14,10 +14,6 @@ constexpr int64_t max_chunks = 64;
 // A bundle with fewer elements costs more to set up than to read with a stride.
 constexpr int64_t small_bundle = 128;
 
-bool contains(const Dims& axes, int64_t axis) {
-  return std::find(axes.begin(), axes.end(), axis) != axes.end();
-}
-
 // A narrow bundle is summed several rows abreast, to fill the vectors.
 int64_t rows_abreast(int64_t width) { return width < lanes ? lanes : 1; }
 
@@ -77,7 +73,7 @@ std::vector<Summary> Bundle::summarize_pieces(const Reader& read) const {
 Groups::Groups(const View& src, const Dims& axes)
     : dims_(src.dims), axes_(axes), order_(memory_order(src.dims, src.strides)) {
   const auto is_kept = [&](int64_t axis) { return !contains(axes, axis); };
-  members_ = element_count(permute(dims_, axes));
+  members_ = count_along(dims_, axes);
   if (src.count() == 0) {
     outer_ = 0;
     return;
@@ -120,10 +116,8 @@ void Groups::for_each_bundle(const std::function<void(const Bundle&)>& visit) co
   if (size >= 16 * elements_per_task && bundles < int64_t{8} * thread_count()) {
     return visit_range(0, bundles);
   }
-  const int64_t per_task = ceil_div(elements_per_task, size);
-  parallel_for(ceil_div(bundles, per_task), [&](int64_t task) {
-    visit_range(task * per_task, std::min(per_task, bundles - task * per_task));
-  });
+  parallel_ranges(bundles, size,
+                  [&](int64_t first, int64_t end) { visit_range(first, end - first); });
 }
 
 void patch_groups(const View& view, const Dims& axes,
@@ -132,12 +126,9 @@ void patch_groups(const View& view, const Dims& axes,
   Dims order = all_axes(view.dims.size());
   std::stable_partition(order.begin(), order.end(), [&](auto a) { return !contains(axes, a); });
   const View members = view.permuted(order).coalesced();
-  const int64_t size = element_count(permute(view.dims, axes));
-  const int64_t per_task = ceil_div(elements_per_task, size);
-  const int64_t groups = view.count() / size;
-  parallel_for(ceil_div(groups, per_task), [&](int64_t task) {
-    const int64_t end = std::min(groups, (task + 1) * per_task);
-    for (int64_t group = task * per_task; group < end; ++group) patch(members, group, group * size);
+  const int64_t size = count_along(view.dims, axes);
+  parallel_ranges(view.count() / size, size, [&](int64_t first, int64_t end) {
+    for (int64_t group = first; group < end; ++group) patch(members, group, group * size);
   });
 }
 

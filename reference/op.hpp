@@ -13,7 +13,7 @@
 namespace ulpgate {
 
 struct AttrSpec {
-  enum class Type : uint8_t { word, flag, real, integers, axis, axes };
+  enum class Type : uint8_t { word, flag, real, integer, integers, axis, axes };
 
   std::string_view key;
   Type type;
@@ -72,6 +72,10 @@ class Op {
   virtual std::optional<int64_t> source_axis(const Graph& graph, const Node& node,
                                              const Port& input, int64_t dst_axis) const;
 
+  virtual bool leaves_layout_open(const Node& /*node*/, std::string_view /*role*/) const {
+    return false;
+  }
+
   // Values and limits.
 
   // Gives each output's estimates to the sink in the same position.
@@ -109,6 +113,8 @@ class Op {
   // Whether the op bends its input, so that a large input need not give a large result.
   virtual bool is_activation() const { return false; }
 
+  // Whether this input only picks among the others, and so has no say in the size of the result.
+  virtual bool only_chooses(std::string_view /*role*/) const { return false; }
   // Whether the op takes exp of its input, and must guard that against overflow.
   virtual bool saturates() const { return false; }
 

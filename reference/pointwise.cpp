@@ -12,6 +12,7 @@ namespace {
 constexpr size_t max_operands = 3;
 
 // A fused kernel may round to an edge's type or keep more bits, so the rounding joins the bound.
+// Nothing is owed for a value that the type may turn into another.
 void cross_edge(DType dtype, const Contract& contract, Estimates in, int64_t count,
                 EstimateStrip& out) {
   const Grid grid(dtype);
@@ -19,6 +20,9 @@ void cross_edge(DType dtype, const Contract& contract, Estimates in, int64_t cou
   const double twice = dtype == DType::f32 ? 0 : is_fp8(dtype) ? 0x1p-8 : 0x1p-12;
   const double gaps = contract.store_is_faithful || dtype == DType::e8m0 ? 1 : 0.5 + twice;
   const double flushed = contract.may_flush(dtype) ? f32_min_normal : 0;
+  const bool keeps_nan = info(dtype).has_nan;
+  const bool keeps_infinity = info(dtype).has_infinity &&
+                              (!is_fp8(dtype) || contract.fp8_overflow == Fp8Overflow::nonfinite);
   simd_for(count, [=, &out](int64_t i) {
     const double value = in.value[i];
     const double bound = in.bound[i];
@@ -28,7 +32,9 @@ void cross_edge(DType dtype, const Contract& contract, Estimates in, int64_t cou
     widened += std::abs(value) - bound < flushed ? smaller(reach, flushed) : 0;
     const bool leaves_range = (value + bound > grid.max) | (value - bound < grid.lowest);
     out.value[i] = value;
-    out.bound[i] = is_finite(value) ? (leaves_range ? infinity : widened) : bound;
+    const bool is_lost = std::isnan(value) ? !keeps_nan : !keeps_infinity;
+    out.bound[i] =
+        is_finite(value) ? (leaves_range ? infinity : widened) : (is_lost ? infinity : bound);
   });
 }
 

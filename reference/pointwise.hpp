@@ -18,6 +18,11 @@ inline double f32_rounding(double value) {
   return static_cast<float>(value) == value ? 0 : f32_unit * std::abs(value);
 }
 
+// The most that an f32 result loses where it underflows.
+inline double f32_underflow(const Contract& contract) {
+  return contract.may_flush_subnormals ? f32_min_normal : 0x1p-149;
+}
+
 // `view` with each element repeated to fill `dims`, and walked with the axes in `order`.
 View stretched_in_order(const View& view, const Dims& dims, const Dims& order);
 

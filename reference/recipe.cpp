@@ -81,6 +81,10 @@ void FillPlan::set(std::string_view role, const Pattern& pattern) const {
   if (Recipe* recipe = free(role)) recipe->pattern = pattern;
 }
 
+void FillPlan::replace(std::string_view role, Recipe recipe) const {
+  if (Recipe* old = free(role)) *old = std::move(recipe);
+}
+
 double FillPlan::magnitude(std::string_view role) const {
   const TensorId id = node.input(role).value();
   const bool is_input = graph.tensors[id].kind == TensorKind::input;

@@ -123,6 +123,8 @@ struct FillPlan {
   Recipe* free(std::string_view role) const;
   // Replaces the pattern, if the input is free.
   void set(std::string_view role, const Pattern& pattern) const;
+  // The same for the whole recipe.
+  void replace(std::string_view role, Recipe recipe) const;
   double magnitude(std::string_view role) const;
 };
 

@@ -106,10 +106,11 @@ class Blas : public backend::Backend {
 
   Call choose_call(const Gemm& gemm) const {
     const bool is_f32 = gemm.has_types(DType::f32, DType::f32);
-    if (api_ != "gemm" && is_f32 && gemm.n() == 1) {
+    // With no terms, gemv returns at once and leaves dst as it was.
+    if (api_ != "gemm" && is_f32 && gemm.n() == 1 && gemm.k() > 0) {
       return {"cblas_sgemv", call_gemv(library_.find<GemvFunction>("cblas_sgemv"), gemm)};
     }
-    if (api_ == "gemv") throw Unsupported("gemv needs f32, and M or N of 1");
+    if (api_ == "gemv") throw Unsupported("gemv needs f32, M or N of 1, and K above 0");
     // BLIS's cblas_sgemm does not take a single row to the gemm kernels; its own call does.
     auto* const blis_gemm = library_.find<BlisGemmFunction>("bli_sgemm");
     if (api_.empty() && is_f32 && gemm.m() == 1 && blis_gemm != nullptr) {

@@ -30,7 +30,7 @@ struct Matrix {
   int64_t leading_dimension() const {
     if (!has_unit_stride()) throw Unsupported("gemm needs a stride of 1 along rows or columns");
     if (!is_row_major()) return transposed().leading_dimension();
-    return rows == 1 ? columns : row_stride;
+    return std::max<int64_t>(rows == 1 ? columns : row_stride, 1);
   }
 };
 

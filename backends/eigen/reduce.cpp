@@ -66,6 +66,9 @@ backend::NamedKernel prepare_reduce(const Graph& graph) {
   if (terms.dims.size() > 2) throw Unsupported("Eigen reduces at most two strided axes at once");
 
   const auto [method, name] = method_of(node);
+  if (src.count() == 0 &&
+      (method == Method::mean || method == Method::max || method == Method::min))
+    throw Unsupported("Eigen's mean, max and min need an element");
   const auto reduce =
       with_scalar(src.dtype, [](auto scalar) { return &reduce_one<decltype(scalar)>; });
   return {name, [=, method = method, &node](std::span<const backend::Memory> memory) {

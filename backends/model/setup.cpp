@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/naming.hpp"
 
 namespace ulpgate::model {
 namespace {
@@ -115,11 +116,7 @@ void set_all(Setup& setup, const Settings& settings) {
     if (key == std::end(key_table)) {
       throw InputError("unknown setting '{}'; expected {}", name, Setup::keys());
     }
-    try {
-      key->set(setup, value);
-    } catch (const InputError& error) {
-      throw InputError("setting '{}': {}", name, error.what());
-    }
+    naming(fmt::format("setting '{}'", name), [&, &text = value] { key->set(setup, text); });
   }
 }
 

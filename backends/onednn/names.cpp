@@ -47,7 +47,6 @@ Function function_of(const Node& eltwise) {
                                      {"pow", eltwise_pow},
                                      {"relu", eltwise_relu},
                                      {"round", eltwise_round},
-                                     {"sigmoid", eltwise_logistic},
                                      {"sqrt", eltwise_sqrt},
                                      {"square", eltwise_square},
                                      {"swish", eltwise_swish},

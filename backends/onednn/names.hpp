@@ -16,4 +16,9 @@ dnnl::algorithm binary_algorithm(const Node& binary);
 dnnl::algorithm reduction_algorithm(const Node& reduce);
 dnnl::fpmath_mode fpmath_of(const Node& matmul);
 
+// How many elements share one scale along an axis. Any number would do for an empty one.
+inline int64_t group_along(int64_t elements, int64_t scales) {
+  return elements == 0 ? 1 : elements / scales;
+}
+
 }  // namespace ulpgate::onednn

@@ -28,14 +28,6 @@ Flags take_relu_flag(Call& call, const Dims& order) {
   return add_relu_flag();
 }
 
-}  // namespace
-
-Operand reshaped(const Operand& operand, const Dims& dims) {
-  const std::optional<Operand> result = operand.reshaped(dims);
-  if (!result) throw Unsupported("oneDNN's lnorm needs axes that merge in this layout");
-  return *result;
-}
-
 Normalization normalization_of(const Node& node, bool is_training) {
   // Only a training kernel hands out its statistics.
   Normalization norm{is_training || node.outputs.size() > 1 ? dnnl::prop_kind::forward_training
@@ -45,6 +37,14 @@ Normalization normalization_of(const Node& node, bool is_training) {
   if (node.input("scale")) norm.flags |= Flags::use_scale;
   if (node.input("shift")) norm.flags |= Flags::use_shift;
   return norm;
+}
+
+}  // namespace
+
+Operand reshaped(const Operand& operand, const Dims& dims) {
+  const std::optional<Operand> result = operand.reshaped(dims);
+  if (!result) throw Unsupported("oneDNN's lnorm needs axes that merge in this layout");
+  return *result;
 }
 
 void bind_scale_and_shift(Call& call, DType dtype) {

@@ -13,7 +13,6 @@ Dims lnorm_dims(const Call& call);
 // The order of axes that makes the channels axis 1, as oneDNN has them.
 Dims channels_second(const Call& call);
 
-Normalization normalization_of(const Node& node, bool is_training);
 // The type in which lnorm takes scale and shift: their own where it can.
 DType lnorm_scale_type(const Call& call);
 void bind_scale_and_shift(Call& call, DType dtype);

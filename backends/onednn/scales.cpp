@@ -21,7 +21,8 @@ QuantAttribute spread_over(const Dims& tensor, const Dims& own) {
   }
   if (is_grouped) {
     spread.mask |= 3 << (rank - 2);
-    spread.groups = {tensor[rank - 2] / own[rank - 2], tensor.back() / own.back()};
+    spread.groups = {group_along(tensor[rank - 2], own[rank - 2]),
+                     group_along(tensor.back(), own.back())};
   }
   // An axis of extent 1 fits either way, and kernels take few masks with holes.
   const int lowest = spread.mask & -spread.mask;

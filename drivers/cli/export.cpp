@@ -10,7 +10,7 @@
 #include "drivers/grammar/words.hpp"
 #include "harness/report/output.hpp"
 #include "harness/run/offline.hpp"
-#include "harness/run/runner.hpp"
+#include "harness/trial/runner.hpp"
 
 namespace ulpgate {
 namespace {
@@ -103,9 +103,6 @@ constexpr int64_t max_exported_cases = 100'000;
 ExitStatus export_cases(CommandLine line) {
   const auto rounds = take_number(line.arguments, "rounds", 1);
   const std::string folder = take_folder(line.arguments, "export FOLDER CASES...");
-  if (!line.json_path.empty() || !line.dump.directory.empty() || line.shrinks || line.start > 0)
-    throw InputError(
-        "export gives no results; --json, --dump, --shrink and --start are not for it");
   if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
     throw InputError("'{}' is not empty, and outputs left in it would be taken for new ones",
                      folder);
@@ -151,7 +148,7 @@ Subcommand export_command() {
       "with --contract. Each FOLDER/*/ gets a case.json and its inputs. Write each output there,\n"
       "as outputs/NAME.npy or in outputs.safetensors, and run ulpgate judge FOLDER.\n"
       "A deep graph is drawn for N rounds (default: 11, or as few as 2 if it is large).\n",
-      export_cases};
+      export_cases, /*options=*/{"--tensor-format"}};
 }
 
 Subcommand judge_command() {

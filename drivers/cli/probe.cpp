@@ -67,7 +67,7 @@ ExitStatus probe(CommandLine line) {
   const auto types = split(take_option(line.arguments, "dt").value_or("f32,bf16,f16"), ',');
   if (!line.arguments.empty())
     throw InputError("probe takes --backend and --dt, got '{}'", line.arguments.front());
-  if (!line.json_path.empty()) throw InputError("probe writes no JSON");
+
   for (const std::string& type : types) {
     const DType dtype = parse_dtype(type);
     if (!info(dtype).has_infinity && !is_fp8(dtype))
@@ -102,7 +102,7 @@ Subcommand probe_command() {
           "ulpgate probe [--backend=NAME,...] [--dt=f32,bf16,f16]\n\n"
           "Runs a matmul on crafted inputs. The exit status is 1 if a trait disagrees with the "
           "contract.\n",
-          probe};
+          probe, /*options=*/{"--timeout"}};
 }
 
 }  // namespace ulpgate

@@ -157,7 +157,7 @@ Graph apply_in_place(const Problem& problem, Graph graph, std::string_view input
   if (!parse_bool(problem["inplace"])) return graph;
   const TensorId id = graph.find(input).value();
   const Tensor& src = graph.tensors[id];
-  const Tensor& dst = graph.dst(graph.nodes.back());
+  const Tensor& dst = graph.result();
   if (src.dtype != dst.dtype || src.dims != dst.dims || src.layout != dst.layout) {
     throw Unsupported("in place, src and dst need the same type, shape and layout");
   }

@@ -47,7 +47,7 @@ Settings allowed_by_math_modes(const Graph& graph) {
     loosen(accumulator, acc_mode);
     if (acc_mode != "relaxed" && acc_mode != "any") continue;
     const DType src = stored[*node.input("src")];
-    for (const DType dtype : {src, graph.dst(node).dtype, graph.dst(graph.nodes.back()).dtype}) {
+    for (const DType dtype : {src, graph.dst(node).dtype, graph.result().dtype}) {
       loosen(accumulator, to_string(dtype));
     }
   }

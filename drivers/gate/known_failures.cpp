@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "harness/report/status.hpp"
+#include "harness/run_causes.hpp"
 
 namespace ulpgate {
 namespace {
@@ -54,7 +55,8 @@ void forget_known_failures(Result& result) {
   result.known_reason.clear();
   result.surprise.clear();
   if (result.status != Status::known) return;
-  const bool proves_nothing = result.cause == "unconstrained" || result.cause == "untestable";
+  const bool proves_nothing =
+      result.cause == unconstrained_cause || result.cause == untestable_cause;
   result.status = proves_nothing ? Status::mistrusted : Status::failed;
 }
 

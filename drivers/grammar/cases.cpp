@@ -106,9 +106,10 @@ class CaseExpander {
 
  private:
   void expand_fill(const Spec& fill, const Settings& contract) {
-    test_.fill_is_default = fill.name.empty() && skip_reason_.empty();
+    const bool is_default = fill.name.empty() && skip_reason_.empty();
+    test_.may_constrain_nothing = is_default;
     std::vector<DefaultFill> fills{{fill, general_.required}};
-    if (test_.fill_is_default) fills = default_fills(test_.graph, general_.required);
+    if (is_default) fills = default_fills(test_.graph, general_.required);
     for (DefaultFill& chosen : fills) {
       test_.fill = std::move(chosen.fill);
       test_.required = std::move(chosen.required);
@@ -136,7 +137,7 @@ class CaseExpander {
                           .setting = setting_words(general_, backend, contract),
                           .test = is_whole_ && skip_reason.empty() ? &test_ : nullptr,
                           .skip_reason = skip_reason,
-                          .may_constrain_nothing = test_.fill_is_default};
+                          .may_constrain_nothing = test_.may_constrain_nothing};
       planned.words = spliced(text_.words, planned.setting, data);
       if (is_whole_ && !text_.series.empty()) {
         planned.point = {quote_words(spliced(text_.series, planned.setting, {})), text_.variable,

@@ -11,10 +11,16 @@ namespace {
 // A count and not a time, so that a failure shrinks to the same case on every machine.
 constexpr size_t max_tries = 2000;
 
+// Only the failure itself is dumped, not every try on the way.
+WorkerOptions without_dumps(WorkerOptions options) {
+  options.dump.directory.clear();
+  return options;
+}
+
 }  // namespace
 
 Shrinker::Shrinker(WorkerOptions options, std::function<void()> tick)
-    : session_(std::move(options), 1, std::move(tick)) {}
+    : session_(without_dumps(std::move(options)), 1, std::move(tick)) {}
 
 std::optional<Result> Shrinker::confirm(const Result& smallest, const Result& failure) {
   const auto replay = [&](const Result& result) {

@@ -25,7 +25,7 @@ bool pcc_rejects(const OutputResult& output) {
 
 bool has_broken_down(const Result& result) {
   return result.cause == crash_cause || result.cause == timeout_cause ||
-         result.cause == "backend-error";
+         result.cause == backend_error_cause;
 }
 
 std::optional<GateVerdicts> gate_verdicts(const Result& result) {

@@ -15,7 +15,8 @@ Values run_over(const Suspect& suspect, double old) {
     contents[id] = suspect.copy_of(id, constant);
     contents[id]->publish();
   }
-  return run_kernel(*suspect.program.plugin().prepare(suspect.graph), suspect.values, contents);
+  return run_kernel(*suspect.program.plugin().prepare(suspect.program.graph()), suspect.values,
+                    contents);
 }
 
 }  // namespace
@@ -48,9 +49,9 @@ Explanation old_contents(const Suspect& suspect) {
 }
 
 Explanation in_place(const Suspect& suspect) {
-  Graph apart = suspect.graph;
+  Graph apart = suspect.program.graph();
   for (Tensor& tensor : apart.tensors) tensor.stored_in.reset();
-  if (apart == suspect.graph) return std::nullopt;
+  if (apart == suspect.program.graph()) return std::nullopt;
   if (!suspect.fits(Program(suspect.program.plugin(), apart).run(suspect.values)))
     return std::nullopt;
   return Cause{"in-place",

@@ -122,9 +122,7 @@ Explanation diagnose_part(Program& program, const Terms& terms, std::span<const 
   return unless_it_throws([&] {
     const Part part(program.graph(), nodes);
     Program alone(program.plugin(), part.graph);
-    // A fill's name vouches for graph inputs only.
-    const bool reads_fill = program.graph().tensors[part.origins.front()].kind == TensorKind::input;
-    return diagnose(alone, {terms.contract, reads_fill ? terms.fill : "", terms.is_noisy},
+    return diagnose(alone, terms_from(program.graph(), nodes.front(), terms),
                     alone.run(part.inputs_from(all)), wrong_share);
   });
 }

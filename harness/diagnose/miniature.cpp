@@ -31,7 +31,7 @@ std::optional<Graph> choose_corner(const Graph& whole, double wrong_share) {
   if (elements <= large_elements) return std::nullopt;
   for (const int64_t slices : {64, 8, 256}) {
     Graph corner = cropped_graph(whole, slices);
-    const auto results = static_cast<double>(corner.dst(corner.nodes.back()).count());
+    const auto results = static_cast<double>(corner.result().count());
     const bool is_enough = wrong_share > 0.5 || wrong_share * results >= enough_wrong;
     if (is_enough && corner.element_total() <= elements / (slices == 64 ? 16 : 4)) return corner;
   }

@@ -168,7 +168,7 @@ class Catalogue {
 
 // The graph and the values of a run, with those tensors in another type.
 std::pair<Graph, Values> retyped(const Suspect& run, const Misreading& misreading) {
-  std::pair other(run.graph, run.values);
+  std::pair other(run.program.graph(), run.values);
   for (const TensorId id : misreading.tensors) {
     Tensor& tensor = other.first.tensors[id];
     tensor.dtype = misreading.held_as.value_or(tensor.dtype);

@@ -76,14 +76,14 @@ Explanation narrow_operands(const Suspect& suspect, const Adder& adder) {
 
 Explanation narrow_arithmetic(const Suspect& suspect) {
   if (!suspect.rig || suspect.rig->result.empty()) return std::nullopt;
-  Graph graph = with_fewer_sums(suspect.graph, *suspect.rig);
+  Graph graph = with_fewer_sums(suspect.program.graph(), *suspect.rig);
   // Only a wide result shows a small term, or the last bits of a sum in which nothing cancels.
   if (suspect.rig->is_positive || !is_wide_float(graph.dst(suspect.node).dtype)) {
     graph.tensors[suspect.node.dst()].dtype = DType::f32;
     for (Tensor& tensor : graph.tensors) tensor.stored_in.reset();
   }
   std::optional<Program> other;
-  if (graph != suspect.graph) other.emplace(suspect.program.plugin(), graph);
+  if (graph != suspect.program.graph()) other.emplace(suspect.program.plugin(), graph);
   const Adder adder(other ? *other : suspect.program, *suspect.rig);
   if (Explanation found = narrow_accumulator(suspect, adder)) return found;
   if (adder.operands() < 2 || !is_wide_float(adder.operand_type(0)) ||

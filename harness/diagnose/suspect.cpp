@@ -30,7 +30,7 @@ std::vector<View> views_with_hidden_results(const Graph& graph, const Node& head
 Suspect::Suspect(Program& kernel, Terms held_to, Values run,
                  const std::optional<std::string>& exact)
     : program(kernel),
-      graph(kernel.graph()),
+      graph(kernel.graph_as_run()),
       node(graph.nodes[head_of(graph)]),
       terms(std::move(held_to)),
       values(std::move(run)),
@@ -63,7 +63,7 @@ int64_t Suspect::fresh_draws() const {
   const bool is_large = evidence.wrong().size() >= 32 && graph.element_total() > 1 << 22;
   if (is_large || graph.element_total() > 1 << 28 || is_held_to_exact) return 0;
   const int64_t affordable = std::clamp<int64_t>((1 << 20) / graph.element_total(), 1, 12);
-  return std::clamp<int64_t>(48 / graph.dst(graph.nodes.back()).count(), 1, affordable);
+  return std::clamp<int64_t>(48 / graph.result().count(), 1, affordable);
 }
 
 const Suspect& Suspect::fresh(int64_t draw) const {

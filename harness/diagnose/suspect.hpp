@@ -40,8 +40,8 @@ class Suspect {
                                     std::optional<TensorId> only = {}) const;
 
   Program& program;
-  const Graph& graph;
-  const Node& node;  // The head
+  const Graph& graph;  // As it ran. A further program starts from program.graph()
+  const Node& node;    // The head
   const Terms terms;
   Values values;  // With the head's operands and results
   const Evidence evidence;
@@ -56,8 +56,6 @@ class Suspect {
 
 // Applies `change` to each element, from several threads. Returns whether any changed.
 bool change_each(const View& view, const std::function<double(double)>& change);
-// The same bits, but for a NaN's and a zero's sign.
-inline bool is_same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 // Each of these names the cause of a suspect's failure, if it is one that they know and it accounts
 // for the wrong elements.

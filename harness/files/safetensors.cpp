@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "harness/files/json_file.hpp"
+#include "harness/memory/placement.hpp"
 
 namespace ulpgate {
 namespace {
@@ -81,8 +82,9 @@ void write_data(std::ostream& file, const View& view) {
   const StoredType& type = saved_type(view);
   std::vector<std::byte> data = row_major_bytes(view, type.dtype);
   if (type.bits == 4) {
-    for (size_t i = 0; i < data.size() / 2; ++i) data[i] = data[2 * i] | data[2 * i + 1] << 4;
-    data.resize(data.size() / 2);
+    std::vector<std::byte> packed(data.size() / 2);
+    pack_halves(data.data(), 2 * std::ssize(packed), packed.data());
+    data = std::move(packed);
   }
   file.write(reinterpret_cast<const char*>(data.data()), std::ssize(data));
 }

@@ -9,11 +9,13 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/float_math.hpp"
 #include "core/naming.hpp"
 #include "core/parallel.hpp"
 #include "harness/files/npy.hpp"
 #include "harness/files/safetensors.hpp"
 #include "harness/files/tensor_source.hpp"
+#include "harness/memory/placement.hpp"
 
 namespace ulpgate {
 namespace {
@@ -51,7 +53,7 @@ StoredTensor read_header(std::ifstream& file, const std::string& name) {
 
 Bytes unpacked_nibbles(const Bytes& packed) {
   Bytes codes(2 * packed.size());
-  for (size_t i = 0; i < codes.size(); ++i) codes[i] = packed[i / 2] >> i % 2 * 4 & std::byte{15};
+  unpack_halves(packed.data(), std::ssize(codes), codes.data());
   return codes;
 }
 
@@ -95,7 +97,7 @@ Loaded describe_rounding(const View& from, const View& into) {
     after.read(first, count, is);
     int64_t differing = 0;
     for (int64_t i = 0; i < count; ++i) {
-      if (was[i] == is[i] || (std::isnan(was[i]) && std::isnan(is[i]))) continue;
+      if (is_same(was[i], is[i])) continue;
       ++differing;
       if (!(was[i] >= type.lowest && was[i] <= type.max)) ++outside;
     }

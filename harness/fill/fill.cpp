@@ -21,7 +21,7 @@ constexpr int64_t scattered_samples = 1024;
 
 // Gives the inputs of all rows, or of all columns, of the last result the same values.
 void repeat_along(const Graph& graph, bool rows, std::vector<Recipe>& recipes) {
-  const int64_t last = std::ssize(graph.dst(graph.nodes.back()).dims) - 1;
+  const int64_t last = std::ssize(graph.result().dims) - 1;
   for (int64_t axis = rows ? 0 : last; axis < (rows ? last : last + 1); ++axis) {
     const auto trace = trace_axis(graph, axis);
     for (TensorId id = 0; trace && id < recipes.size(); ++id) {

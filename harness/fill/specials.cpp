@@ -44,7 +44,7 @@ void add_specials(const Graph& graph, const Node& node, size_t input, int64_t dr
   if (!info(tensor.dtype).is_float && !op_of(node).is_exact(graph, node)) return;
   // A special spoils its whole group, and every output that the group is broadcast to.
   const Dims combined = op_of(node).combined_axes(graph, node, node.inputs[input]);
-  const int64_t groups = tensor.count() / element_count(permute(tensor.dims, combined));
+  const int64_t groups = tensor.count() / count_along(tensor.dims, combined);
   const int64_t count = std::clamp<int64_t>(groups / 4, 1, 2 * combinations);
   // So an input with few groups takes turns with the others. The first has most turns.
   const bool takes_turns = groups < 4 && node.inputs.size() > 1;

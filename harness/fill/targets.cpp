@@ -31,7 +31,7 @@ Targets::Targets(const Graph& graph)
       const Tensor& tensor = graph.tensors[coding.scale ? coding.codes : port.tensor];
       const bool is_free = tensor.kind == TensorKind::input && !tensor.has_own_values();
       if (is_free && op_of(node).can_be_steered()) source = &node;
-      if (source == nullptr && port.role != "cond") source = scalable[port.tensor];
+      if (source == nullptr && !op_of(node).only_chooses(port.role)) source = scalable[port.tensor];
     }
     if (op_of(node).saturates() && source != nullptr) before_saturation_.insert(source);
     if (!op_of(node).can_be_steered()) continue;

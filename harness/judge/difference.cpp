@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/float_math.hpp"
 #include "core/simd/loop.hpp"
 #include "core/text.hpp"
 
@@ -20,7 +21,7 @@ Difference::Difference(const View& a, const View& b, int64_t axis) : along(a.dim
     walk_a.read(done, length, x.data());
     walk_b.read(done, length, y.data());
     for (int64_t i = 0; i < length; ++i) {
-      if (x[i] == y[i] || (std::isnan(x[i]) && std::isnan(y[i]))) continue;
+      if (is_same(x[i], y[i])) continue;
       along[(done + i) / stride % a.dims[axis]] = true;
       if (count++ > 0) continue;
       first = coordinates_of(done + i, a.dims);

@@ -101,17 +101,22 @@ std::vector<View> padding_boxes(const View& plain, const Layout& layout, std::by
   return boxes;
 }
 
+std::optional<SlabCut> slab_cut(const Tensor& tensor, int64_t bytes) {
+  const Layout& layout = tensor.layout;
+  for (const int64_t axis : memory_order(tensor.dims, layout.strides)) {
+    if (tensor.dims[axis] == 1) continue;
+    const int64_t tile = layout.padded(Dims(tensor.dims.size(), 1))[axis];
+    const int64_t extent = tile * ceil_div(bytes, layout.strides[axis] * info(tensor.dtype).bytes);
+    return extent < tensor.dims[axis] ? std::optional(SlabCut{axis, extent}) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 std::vector<Slab> slabs_of(const View& plain, const Layout& layout, std::span<std::byte> memory,
-                           int64_t bytes) {
-  const Dims order = memory_order(plain.dims, layout.strides);
-  const auto outermost =
-      std::ranges::find_if(order, [&](int64_t at) { return plain.dims[at] > 1; });
-  if (outermost == order.end()) return {{plain, memory}};
-  const int64_t axis = *outermost;
+                           SlabCut cut) {
+  const auto [axis, step] = cut;
   const int64_t extent = plain.dims[axis];
   const int64_t size = info(plain.dtype).bytes;
-  const int64_t tile = layout.padded(Dims(plain.dims.size(), 1))[axis];
-  const int64_t step = tile * ceil_div(bytes, layout.strides[axis] * size);
   std::vector<Slab> slabs;
   for (int64_t first = 0; first < extent; first += step) {
     const int64_t end =

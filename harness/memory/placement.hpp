@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "core/layout.hpp"
+#include "core/graph.hpp"
 #include "core/view.hpp"
 
 // How a tensor's elements get into the layout that a kernel sees, and back.
@@ -26,10 +27,17 @@ struct Slab {
   std::span<std::byte> placed;
 };
 
-// Cuts a tensor into slabs of about `bytes`, or as near as its tiles allow. `plain` is dense, with
-// its axes in the order of `layout`.
+// So many indices along one axis make a slab.
+struct SlabCut {
+  int64_t axis;
+  int64_t extent;
+};
+
+// For slabs of about `bytes`, or as near as the tiles allow. Nothing if there would be only one.
+std::optional<SlabCut> slab_cut(const Tensor& tensor, int64_t bytes);
+// `plain` is dense, with its axes in the order of `layout`.
 std::vector<Slab> slabs_of(const View& plain, const Layout& layout, std::span<std::byte> memory,
-                           int64_t bytes);
+                           SlabCut cut);
 
 // Between a byte for each of `count` 4-bit codes and two to a byte, the low half first. An odd
 // count leaves the last half byte as it was.

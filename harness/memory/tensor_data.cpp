@@ -23,6 +23,18 @@ Layout dense_like(const Tensor& tensor) {
   return dense_layout(tensor.dims, memory_order(tensor.dims, tensor.layout.strides));
 }
 
+bool needs_a_view(const Tensor& tensor) {
+  return is_packed(tensor.dtype) || !tensor.layout.is_plain() ||
+         tensor.layout.span(tensor.dims) != tensor.count();
+}
+
+// For a tensor that needs a view. Nothing if that takes a whole copy.
+std::optional<SlabCut> cut_for_turns(const Tensor& tensor) {
+  if (tensor.kind != TensorKind::input || is_packed(tensor.dtype) || tensor.bytes() <= large_bytes)
+    return std::nullopt;
+  return slab_cut(tensor, slab_bytes_per_thread * thread_count());
+}
+
 void for_each_block(const Buffer& buffer, const std::function<void(int64_t, int64_t)>& visit) {
   parallel_pieces(static_cast<int64_t>(buffer.size()), bytes_per_task, visit);
 }
@@ -76,17 +88,21 @@ TensorData::TensorData(const Tensor& tensor, MemoryNeeds needs)
       buffer_(tensor.bytes(), needs),
       view_{tensor.dtype, tensor.dims, layout_.strides, buffer_.data()},
       poison_(Poison::of(tensor.dtype)) {
-  if (!is_rearranged() && !is_packed(tensor.dtype)) return;
+  if (!needs_a_view(tensor)) return;
   view_.strides = dense_like(tensor).strides;
-  const int64_t size = info(tensor.dtype).bytes;
-  if (tensor.kind == TensorKind::input && !is_packed(tensor.dtype) && buffer_.size() > large_bytes)
-    slabs_ = slabs_of(view_, layout_, contents(buffer_), slab_bytes_per_thread * thread_count());
-  if (slabs_.size() > 1) {
-    dense_.emplace(slabs_.front().plain.count() * size, MemoryNeeds{});
+  dense_.emplace(bytes_beside(tensor), MemoryNeeds{});
+  if (const std::optional<SlabCut> cut = cut_for_turns(tensor)) {
+    slabs_ = slabs_of(view_, layout_, contents(buffer_), *cut);
   } else {
-    slabs_.clear();
-    view_.data = dense_.emplace(tensor.count() * size, MemoryNeeds{}).data();
+    view_.data = dense_->data();
   }
+}
+
+size_t TensorData::bytes_beside(const Tensor& tensor) {
+  if (!needs_a_view(tensor)) return 0;
+  Dims dims = tensor.dims;
+  if (const std::optional<SlabCut> cut = cut_for_turns(tensor)) dims[cut->axis] = cut->extent;
+  return element_count(dims) * info(tensor.dtype).bytes;
 }
 
 TensorData::TensorData(const Tensor& like, DType dtype)

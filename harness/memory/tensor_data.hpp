@@ -14,13 +14,17 @@
 namespace ulpgate {
 
 // One tensor's values: in its own layout for the kernel, and as a strided view for the harness.
-// The two are the same unless the type is packed, or the layout is blocked or has gaps. Then a
-// large input takes both forms in turn in one memory, and any other tensor has a second copy.
+// The two are the same unless the type is packed, or the layout is blocked or has gaps. Then there
+// is a second copy, or for a large input only a slab of one: it takes both forms in turn in one
+// memory.
 class TensorData {
  public:
   TensorData(const Tensor& tensor, MemoryNeeds needs);
   // Dense, in the memory order of `like`, and never shown to a kernel.
   TensorData(const Tensor& like, DType dtype);
+
+  // What it holds besides Tensor::bytes().
+  static size_t bytes_beside(const Tensor& tensor);
 
   const View& view() const { return view_; }
   const Layout& layout() const { return layout_; }

@@ -7,6 +7,9 @@
 namespace ulpgate::markdown {
 namespace {
 
+constexpr std::string_view green_heading = "## \u2705";
+constexpr std::string_view red_heading = "## \u274C";
+
 constexpr size_t max_text_bytes = 240;
 constexpr size_t max_block_bytes = 3000;
 
@@ -19,7 +22,11 @@ std::string cut(std::string_view raw, size_t bytes) {
 }  // namespace
 
 std::string title(bool is_green, std::string_view words) {
-  return fmt::format("## {} {}\n\n", is_green ? "\u2705" : "\u274C", words);
+  return fmt::format("{} {}\n\n", is_green ? green_heading : red_heading, words);
+}
+
+bool is_title(std::string_view line) {
+  return line.starts_with(green_heading) || line.starts_with(red_heading);
 }
 
 std::string text(std::string_view raw) {

@@ -9,6 +9,7 @@ namespace ulpgate::markdown {
 
 // A heading with a green or red mark, and a blank line. `words` are our own.
 std::string title(bool is_green, std::string_view words);
+bool is_title(std::string_view line);
 // One line of prose.
 std::string text(std::string_view raw);
 // Lines in a fixed font, as a block.

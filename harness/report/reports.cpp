@@ -7,11 +7,13 @@
 #include <exception>
 #include <filesystem>
 #include <fstream>
-#include <iomanip>
+
+#include <array>
 #include <system_error>
 #include <utility>
 
 #include "core/error.hpp"
+#include "harness/report/markdown_text.hpp"
 #include "harness/report/result_json.hpp"
 #include "harness/report/result_text.hpp"
 #include "harness/supervise/interrupt.hpp"
@@ -24,6 +26,21 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+// Its start only; empty for a stream or a missing file.
+std::string first_line(const std::string& path) {
+  std::array<char, 64> line{};
+  if (!is_stream(path)) std::ifstream(path).get(line.data(), line.size());
+  return line.data();
+}
+
+bool may_replace(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error) || std::filesystem::is_empty(path, error))
+    return true;
+  const std::string line = first_line(path);
+  return line.starts_with('<') || markdown::is_title(line);
 }
 
 class JsonLines final : public ReportFile {
@@ -147,10 +164,12 @@ void Reports::report_bad_input(ReportOptions options, bool keeps_json,
   try {
     prepare();
   } catch (const InputError& error) {
-    // Which files the run would have read is not known yet, so only results are emptied.
-    std::string start;
-    if (!is_stream(options.json_path)) std::ifstream(options.json_path) >> std::setw(10) >> start;
-    if (keeps_json || start != R"({"status":)") options.json_path.clear();
+    // Which files the run would have read is not known yet, so only reports are replaced.
+    if (keeps_json || !first_line(options.json_path).starts_with(R"({"status":)"))
+      options.json_path.clear();
+    for (std::string* path : {&options.junit_path, &options.markdown_path, &options.html_path}) {
+      if (!may_replace(*path)) path->clear();
+    }
     try {
       Reports(options).abandon(error.what());
     } catch (const std::system_error&) {

@@ -89,6 +89,7 @@ void fields(Is<Result> auto& result, auto field) {
   field("backend", result.backend);
   field("version", result.version);
   field("implementation", result.implementation);
+  field("layouts", result.layouts, Optional{!result.layouts.empty()});
   field("simulated", result.simulated);
   field("op_by_op", result.op_by_op);
   field("outputs", result.outputs);

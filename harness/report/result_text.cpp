@@ -26,11 +26,9 @@ std::string headline(size_t index, const Result& result, bool in_colour) {
   std::string line = fmt::format("{}:{}", index, status_text(result.status, in_colour));
   const std::string& why = result.status == Status::skipped ? result.detail : result.cause;
   if (!why.empty()) line += fmt::format(" ({})", one_line(why));
-  if (!result.version.empty() || !result.implementation.empty()) {
-    const bool has_both = !result.version.empty() && !result.implementation.empty();
-    line += one_line(
-        fmt::format(" [{}{}{}]", result.version, has_both ? ", " : "", result.implementation));
-  }
+  std::vector<std::string> what_ran{result.version, result.implementation, result.layouts};
+  std::erase(what_ran, "");
+  if (!what_ran.empty()) line += one_line(fmt::format(" [{}]", join(what_ran, ", ")));
   return fmt::format("{} __REPRO: {}\n", line, result.repro);
 }
 

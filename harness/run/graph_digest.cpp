@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 namespace ulpgate {
+namespace {
 
-std::string signature_of(const Graph& graph) {
+std::string outline_of(const Graph& graph) {
   std::string text;
   for (const Tensor& tensor : graph.tensors) {
     text += fmt::format("{}:{}:{} ", to_string(tensor.dtype), to_string(tensor.dims),
@@ -20,14 +21,21 @@ std::string signature_of(const Graph& graph) {
   return text;
 }
 
-Random digest_of(const Graph& graph) {
-  Random hash = Random{}.fork(signature_of(graph));
+Random digest(const Graph& graph, bool with_names) {
+  Random hash = Random{}.fork(outline_of(graph));
   for (const Tensor& tensor : graph.tensors) {
-    hash = hash.fork(tensor.name).fork(static_cast<uint64_t>(tensor.kind));
+    if (with_names) hash = hash.fork(tensor.name);
+    hash = hash.fork(static_cast<uint64_t>(tensor.kind));
     hash = hash.fork(tensor.stored_in.value_or(graph.tensors.size()));
     for (const Block& block : tensor.layout.blocks) hash = hash.fork(block.axis).fork(block.extent);
   }
   return hash;
 }
+
+}  // namespace
+
+Random digest_of(const Graph& graph) { return digest(graph, true); }
+
+uint64_t nameless_digest_of(const Graph& graph) { return digest(graph, false).key; }
 
 }  // namespace ulpgate

@@ -4,7 +4,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "harness/run/runner.hpp"
 
 namespace ulpgate {
 namespace {

@@ -18,4 +18,8 @@ Values run_kernel(Plugin::Plan& plan, Values inputs, const Values& old_outputs =
 // there.
 void check_padding(const Graph& graph, const Contract& contract, const Values& values);
 
+// For a SIGSEGV handler: if `address` lies in the guard page of a tensor of the running kernel,
+// says so, as in "past the end of src"; otherwise returns nullptr. Async-signal-safe.
+const char* describe_guard_hit(const void* address);
+
 }  // namespace ulpgate

@@ -49,11 +49,9 @@ class NodeWalk {
     const Node& node = graph.nodes[index];
     NodeResult row{node.name, node.op};
     if (const auto own = run_or_stand_in(program_, terms_, index, values, may_stand_in_)) {
-      // A fill's name vouches for graph inputs only.
-      const bool reads_fill = graph.tensors[node.inputs.front().tensor].kind == TensorKind::input;
+      const std::string fill = terms_from(graph, index, terms_).fill;
       const Part& part = program_.part_of(index);
-      record(index,
-             judge_directly(part.graph, terms_.contract, reads_fill ? terms_.fill : "", *own), row);
+      record(index, judge_directly(part.graph, terms_.contract, fill, *own), row);
     }
     if (replay) {
       const Drift drift = replay->drift(node.dst(), values[node.dst()]->view());
@@ -95,6 +93,14 @@ class NodeWalk {
 };
 
 }  // namespace
+
+Terms terms_from(const Graph& graph, size_t node, Terms terms) {
+  const auto is_its_own = [&](const Port& port) {
+    return is_first_to_read(graph, graph.nodes[node], port.tensor);
+  };
+  if (!std::ranges::all_of(graph.nodes[node].inputs, is_its_own)) terms.fill.clear();
+  return terms;
+}
 
 const OutputResult* first_wrong(const std::vector<OutputResult>& outputs) {
   const auto found =

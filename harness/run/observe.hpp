@@ -35,10 +35,14 @@ struct Observation {
 // Gives the verdict on the outputs, and with `by_node` that on each node as well.
 Observation observe(Program& program, const Terms& terms, const Values& inputs, bool by_node);
 
+// The terms for a part that starts at this node. Its inputs all look like a fill's work, but the
+// fill's name vouches only for those that were made for this node.
+Terms terms_from(const Graph& graph, size_t node, Terms terms);
+
 // The first of them with an element beyond its limit, or nullptr.
 const OutputResult* first_wrong(const std::vector<OutputResult>& outputs);
 
-// Runs the nodes one by one and keeps every tensor. The replay stands in for a node that the
+// Runs the nodes one by one and keeps every tensor. The reference stands in for a node that the
 // backend runs only as part of a whole.
 Values run_keeping_all(Program& program, const Terms& terms, const Values& inputs);
 

@@ -10,6 +10,8 @@
 
 #include "core/error.hpp"
 #include "harness/run/plugin_path.hpp"
+#include "harness/run_causes.hpp"
+#include "reference/coding.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -115,7 +117,7 @@ Spec Plugin::call(const Call& into_backend) {
   if (status == ULPGATE_OK) return std::move(reply.words);
   const std::string message = word(reply.words, "message", "the backend gave no reason");
   if (status == ULPGATE_UNSUPPORTED) throw Unsupported("{}", message);
-  throw KernelError("backend-error", message);
+  throw KernelError(backend_error_cause, message);
 }
 
 Plugin::Plugin(const Spec& spec, CallWatcher watcher)
@@ -172,7 +174,7 @@ Plugin::Plan::Plan(Plugin& plugin, const Graph& graph)
   } catch (const std::runtime_error& error) {
     release();
     throw KernelError(
-        "backend-error",
+        backend_error_cause,
         fmt::format("the layout that the backend asks for cannot be given: {}", error.what()));
   }
 }
@@ -183,13 +185,12 @@ void Plugin::Plan::take_layouts(const Settings& words) {
     if (!key.starts_with(prefix)) continue;
     const std::string name = key.substr(prefix.size());
     const std::optional<TensorId> id = offered_.find(name);
-    if (!id || offered_.tensors[*id].kind != TensorKind::input)
-      throw InputError("'{}' is no input", name);
-    if (offered_.tensors[*id].stored_in) throw InputError("{} is in place", name);
+    if (!id || !has_open_layout(offered_, *id))
+      throw InputError("'{}' is no input whose layout the case leaves open", name);
     if (!relaid_) relaid_ = offered_;
     Tensor& tensor = relaid_->tensors[*id];
     tensor.layout = parse_layout(tag, tensor.dims);
-    implementation_ += fmt::format("{}{} as {}", implementation_.empty() ? "" : ", ", name, tag);
+    asked_layouts_ += fmt::format("{}{} as {}", asked_layouts_.empty() ? "" : ", ", name, tag);
   }
   if (relaid_) graph_ = std::make_unique<CGraph>(*relaid_);
 }

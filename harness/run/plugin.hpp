@@ -57,6 +57,8 @@ class Plugin {
     // With its inputs in the layouts that the backend asked for.
     const Graph& graph() const { return relaid_ ? *relaid_ : offered_; }
     const std::string& implementation() const { return implementation_; }
+    // Such as "wei as BA16a64b".
+    const std::string& asked_layouts() const { return asked_layouts_; }
     // One binding per tensor. Throws Unsupported or KernelError.
     void run(std::span<const Binding> bindings);
 
@@ -71,6 +73,7 @@ class Plugin {
     std::unique_ptr<CGraph> graph_;
     void* handle_ = nullptr;
     std::string implementation_;
+    std::string asked_layouts_;
   };
 
   // `spec.name` is a bundled backend or a plugin's path. Throws InputError.

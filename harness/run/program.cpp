@@ -20,15 +20,23 @@ Program::Program(Plugin& plugin, Graph graph)
   }
 }
 
-std::string Program::implementation() const {
-  if (runs_whole_) return whole_->implementation();
-  std::vector<std::string> names;
+std::vector<std::string> Program::gather(const std::string& (Plugin::Plan::*word)() const) const {
+  if (runs_whole_) return {(*whole_.*word)()};
+  std::vector<std::string> words;
   for (const auto& prepared : steps_) {
-    if (!prepared || !prepared->plan || prepared->plan->implementation().empty()) continue;
-    const std::string& name = prepared->plan->implementation();
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    if (!prepared || !prepared->plan) continue;
+    const std::string& said = (*prepared->plan.*word)();
+    if (!said.empty() && std::ranges::find(words, said) == words.end()) words.push_back(said);
   }
-  return join(names, "+");
+  return words;
+}
+
+std::string Program::implementation() const {
+  return join(gather(&Plugin::Plan::implementation), "+");
+}
+
+std::string Program::asked_layouts() const {
+  return join(gather(&Plugin::Plan::asked_layouts), ", ");
 }
 
 Program::Step& Program::step(size_t node) {

@@ -18,13 +18,14 @@ class Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
+  const Graph& graph() const { return graph_; }
   // With its inputs in the layouts that the backend asked for.
-  const Graph& graph() const { return whole_ ? whole_->graph() : graph_; }
-  bool was_made_for(const Graph& offered) const { return graph_ == offered; }
+  const Graph& graph_as_run() const { return whole_ ? whole_->graph() : graph_; }
   Plugin& plugin() const { return plugin_; }
   MemoryNeeds needs() const { return memory_needs(plugin_); }
   bool runs_whole() const { return runs_whole_; }
   std::string implementation() const;
+  std::string asked_layouts() const;
 
   // Returns `inputs` with the outputs added.
   Values run(const Values& inputs);
@@ -43,6 +44,8 @@ class Program {
     std::unique_ptr<Plugin::Plan> plan;
   };
 
+  // What the plans say of themselves, each answer once.
+  std::vector<std::string> gather(const std::string& (Plugin::Plan::*word)() const) const;
   Step& step(size_t node);
   Plugin::Plan& plan_of(size_t node);
 

@@ -205,10 +205,21 @@ std::vector<PropertyResult> check_properties(const Case& test, Program& program,
   };
 
   std::vector<PropertyResult> results;
+  std::optional<std::string> hindrance;
   for (const Requirement& requirement : test.required) {
-    const std::string fault = check(requirement, true);
-    results.push_back({requirement.text(), fault.empty(), fault});
+    try {
+      const std::string fault = check(requirement, true);
+      results.push_back({requirement.text(), fault.empty(), fault});
+    } catch (const Untestable& reason) {
+      hindrance = reason.what();
+    } catch (const Unsupported& reason) {
+      hindrance = fmt::format("{} needs a further run, which the backend declines: {}",
+                              requirement.text(), reason.what());
+    }
   }
+  // What is shown to be broken stands, whatever else could not be tested.
+  if (hindrance && std::ranges::all_of(results, &PropertyResult::holds))
+    throw Untestable("{}", *hindrance);
   std::vector<Requirement> on_show;
   if (std::ranges::any_of(inputs.repeats, std::identity()))
     on_show.push_back({Property::position_invariant});

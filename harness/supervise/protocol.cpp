@@ -6,14 +6,14 @@ namespace ulpgate {
 
 Message job_message(const Job& job) {
   Message message = job.words;
-  message.emplace_back(job.fill_is_default ? "true" : "false");
+  message.emplace_back(job.may_constrain_nothing ? "true" : "false");
   return message;
 }
 
 Job read_job(Message message) {
-  const bool fill_is_default = parse_bool(message.back());
+  const bool may_constrain_nothing = parse_bool(message.back());
   message.pop_back();
-  return {std::move(message), fill_is_default};
+  return {std::move(message), may_constrain_nothing};
 }
 
 Message opened_message(const BackendInfo& info) {

@@ -24,7 +24,7 @@ using Clock = std::chrono::steady_clock;
 // The worker rebuilds each case from the words of its repro, so every repro is known to replay.
 struct Job {
   std::vector<std::string> words;
-  bool fill_is_default = false;
+  bool may_constrain_nothing = false;
   float cost = 0;  // What estimated_cost() gives; it stays with the supervisor
 };
 

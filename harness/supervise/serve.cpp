@@ -11,8 +11,9 @@
 
 #include "core/error.hpp"
 #include "harness/report/result_json.hpp"
-#include "harness/run/runner.hpp"
+#include "harness/run/kernel.hpp"
 #include "harness/supervise/interrupt.hpp"
+#include "harness/trial/runner.hpp"
 
 namespace ulpgate {
 namespace {
@@ -70,10 +71,10 @@ Result run_job(Runner& runner, const WorkerOptions& options, const Job& job) {
   try {
     if (options.inspect != nullptr) return options.inspect(runner.plugin(), job.words);
     Case test = options.make_case(job.words);
-    test.fill_is_default = job.fill_is_default;
+    test.may_constrain_nothing = job.may_constrain_nothing;
     return runner.run(test);
   } catch (const Unsupported& reason) {
-    return {.status = Status::skipped, .cause = "unsupported", .detail = reason.what()};
+    return skipped(reason.what());
   } catch (const InputError& error) {
     return {.status = Status::failed, .cause = bad_input_cause, .detail = error.what()};
   } catch (const std::exception& error) {

@@ -45,9 +45,7 @@ void Supervisor::run(Caption caption, Job job) {
 }
 
 void Supervisor::skip(Caption caption, std::string reason) {
-  pending_.push_back(
-      {std::move(caption),
-       Result{.status = Status::skipped, .cause = "unsupported", .detail = std::move(reason)}});
+  pending_.push_back({std::move(caption), skipped(std::move(reason))});
   report_finished();
   while (pending_.size() >= max_pending) wait();
 }

@@ -87,7 +87,10 @@ PointwiseOp::Formula comparison(Compare compare, bool keeps_nan) {
   });
 }
 
-bool is_comparison(const Node& node) { return node.attrs.text("alg").size() == 2; }
+bool is_comparison(const Node& node) {
+  constexpr std::array<std::string_view, 6> comparisons{"ge", "gt", "le", "lt", "eq", "ne"};
+  return std::ranges::count(comparisons, node.attrs.text("alg")) > 0;
+}
 
 // Any other result may be stored through f32, which loses as much as converting the operands does.
 bool shows_low_bits_of_s32(const Graph& graph, const Node& node) {
@@ -144,7 +147,7 @@ class Binary : public PointwiseOp {
     const std::string& alg = node.attrs.text("alg");
     const bool nan = context.contract.functions_keep_nan;
     const double error = 2 * context.contract.division_ulps * f32_unit;
-    const double underflow = context.contract.may_flush_subnormals ? f32_min_normal : 0x1p-149;
+    const double underflow = f32_underflow(context.contract);
     if (alg == "add") return formula_from([](U a, U b) { return add(a, b); });
     if (alg == "sub") return formula_from([](U a, U b) { return add(a, {-b.value, b.bound}); });
     if (alg == "mul") return formula_from([](U a, U b) { return multiply(a, b); });
@@ -176,7 +179,7 @@ class Binary : public PointwiseOp {
     if (!is_comparison(node)) {
       if (has_floats) fills.emplace_back("exponents");
       if (narrows_floats(graph, node)) fills.emplace_back("halfway");
-      if (info(graph.dst(graph.nodes.back()).dtype).bytes == 1) fills.emplace_back("in-range");
+      if (info(graph.result().dtype).bytes == 1) fills.emplace_back("in-range");
     }
     if (has_floats) fills.emplace_back("specials");
     return fills;

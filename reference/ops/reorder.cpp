@@ -14,7 +14,7 @@ class Reorder : public PointwiseOp {
       : PointwiseOp({.name = "reorder",
                      .inputs = {"src"},
                      .outputs = {"dst"},
-                     .attrs = {{"runtime", AttrSpec::Type::integers, "0"}},
+                     .attrs = {{"runtime", AttrSpec::Type::integer, "0"}},
                      .fills = {{"halfway", "values midway between two of dst's"}}}) {}
 
   Formula formula(const Context& /*context*/, const Node& /*node*/) const override {

@@ -26,6 +26,8 @@ class Select : public PointwiseOp {
     return {"normal", "specials"};
   }
 
+  bool only_chooses(std::string_view role) const override { return role == "cond"; }
+
   double plan_fill(const FillPlan& plan) const override {
     if (Recipe* cond = plan.free("cond")) *cond = {.pattern = Pattern::integers(0, 1)};
     // The larger branch is often a mask's huge constant, which says nothing of the signal.

@@ -7,6 +7,8 @@
 #include "harness/report/result_json.hpp"
 #include "harness/report/result_text.hpp"
 #include "harness/report/summary.hpp"
+#include "tests/support/command.hpp"
+#include "tests/support/temp_dir.hpp"
 
 namespace ulpgate {
 namespace {
@@ -97,6 +99,22 @@ TEST(Report, ExitStatusFollowsTheWorstResult) {
   EXPECT_EQ(status_of({{.status = Status::failed, .cause = "bad-input"}}), 2);
   EXPECT_EQ(status_of({{Status::skipped}}), 3);
   EXPECT_EQ(status_of({}), 3);
+}
+
+TEST(Report, BadInputReplacesAnOldReportButNoOtherFile) {
+  for (const std::string kind : {"junit", "markdown", "html"}) {
+    const test::TempDir folder;
+    const std::string text = "## Mine\n--matmul --dt=zz 2x2:2x2\n";
+    const auto run = [&](const std::string& rest) {
+      return test::run_ulpgate("--backend=model --" + kind + "=" + rest, folder.path()).status;
+    };
+    const std::string batch = folder.write("mine", text);
+    EXPECT_EQ(run("mine --batch=mine"), 2);
+    EXPECT_EQ(test::read_file(batch), text);
+    EXPECT_EQ(run("report --matmul 2x2:2x2"), 0);
+    EXPECT_EQ(run("report --batch=mine"), 2);
+    EXPECT_THAT(test::read_file(folder.path("report")), HasSubstr("zz")) << kind;
+  }
 }
 
 TEST(Report, SummaryStaysShort) {

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
+#include <filesystem>
 
 #include "harness/report/sweep_summary.hpp"
 #include "tests/cli/unruly.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/temp_dir.hpp"
 
 namespace ulpgate::test {
 namespace {
@@ -35,6 +37,20 @@ TEST(Shrink, FindsTheExactSizeAtWhichAFaultStarts) {
 TEST(Shrink, ShrinksACrash) {
   EXPECT_THAT(shrunk(unruly("at=3:does=segfault") + "--reorder --fill=uniform --seed=2 3x16x5"),
               EndsWith("--fill=uniform 3"));
+}
+
+TEST(Shrink, LeavesAnEmptyReshapeAsItIs) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=model:fault=reads-past-src --shrink --reshape-transpose --perm=1x0 0x4");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_EQ(outcome.count(Status::failed), 1) << outcome;
+}
+
+TEST(Shrink, DumpsNoneOfItsTries) {
+  const TempDir folder;
+  run_ulpgate("--backend=model:acc=bf16 --shrink --dump=d --matmul --fill=normal 9x70:70x11",
+              folder.path());
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path("d")), {}), 1);
 }
 
 TEST(Shrink, OffersNoReproThatNeedsAnEarlierCase) {

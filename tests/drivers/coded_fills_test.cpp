@@ -44,7 +44,7 @@ void for_each_fill(const std::string& problem,
   for (const DefaultFill& fill : default_fills(test.graph, {})) {
     test.fill = fill.fill;
     Values values = fill_inputs(test, contract, 0, test.graph).values;
-    Census census(test.graph.dst(test.graph.nodes.back()));
+    Census census(test.graph.result());
     evaluate_directly(test.graph, contract, test.fill.name, values,
                       [&](TensorId) { return &census; });
     SCOPED_TRACE(problem + " --fill=" + test.fill.name);

@@ -104,7 +104,7 @@ TEST(Grammar, EachDefaultFillIsACaseThatItsWordsRebuild) {
   std::vector<Spec> fills;
   expand("--matmul --require=deterministic 20x64:64x18", [&](const PlannedCase& planned) {
     const Case rebuilt = case_from_words(planned.words);
-    EXPECT_TRUE(planned.test->fill_is_default);
+    EXPECT_TRUE(planned.test->may_constrain_nothing);
     EXPECT_EQ(rebuilt.graph, planned.test->graph);
     EXPECT_EQ(rebuilt.required, planned.test->required);
     fills.push_back(rebuilt.fill);

@@ -99,6 +99,18 @@ TEST_F(OwnData, ADumpHoldsWhatFailedAndFailsAgain) {
   }
 }
 
+TEST(Dump, HoldsAnInputAsItWasBeforeTheKernelWroteToIt) {
+  const auto dumped_src = [](const std::string& backend) {
+    const TempDir folder;
+    const Outcome outcome = run_ulpgate(
+        "--backend=model:" + backend + " --dump=d --reduce --fill=normal 4x600:4x1", folder.path());
+    return read_file(folder.path(outcome.results.at(0).dumped + "/inputs/src.npy"));
+  };
+  const std::string intact = dumped_src("acc=bf16");
+  EXPECT_GT(intact.size(), 4 * 600 * sizeof(float));
+  EXPECT_EQ(dumped_src("fault=writes-into-src"), intact);
+}
+
 TEST_F(OwnData, ADumpThatCannotBeWrittenIsAnError) {
   folder_.write("file", "");
   const Outcome outcome = ulpgate("--backend=model --dump=file --matmul 2x2:2x2");

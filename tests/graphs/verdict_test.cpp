@@ -44,6 +44,70 @@ TEST(GraphVerdict, FindsANarrowIntermediateInAFusedPair) {
   EXPECT_THAT(outcome.results.front().blamed, ElementsAre("gate", "act"));
 }
 
+Outcome run_graph(const std::string& options, const std::string& inputs, const std::string& ops) {
+  const TempDir folder;
+  folder.write("g.json",
+               R"({"ulpgate_graph": 1, "inputs": {)" + inputs + R"(}, "ops": [)" + ops + "]}");
+  return run_ulpgate(options + " --graph --case=g.json", folder.path());
+}
+
+TEST(GraphVerdict, NodesThatDifferOnlyInPlacementAreEachRun) {
+  const Outcome outcome =
+      run_graph("--backend=model:fault=clears-dst-first --fill=nodes",
+                R"("p": {"shape": [8, 64]}, "q": {"shape": [8, 64], "stored_in": "b"})",
+                R"({"name": "a", "op": "softmax", "inputs": {"src": "p"}},
+         {"name": "b", "op": "softmax", "inputs": {"src": "q"}})");
+  EXPECT_EQ(outcome.results.at(0).cause, "in-place") << outcome;
+}
+
+TEST(GraphVerdict, ABrokenPropertyOutweighsOneThatCannotBeTested) {
+  for (const std::string list : {"exact,batch-invariant", "batch-invariant,exact"}) {
+    const Outcome outcome =
+        run_graph("--backend=model --fill=normal --require=" + list, R"("x": {"shape": [70, 70]})",
+                  R"({"name": "a", "op": "matmul", "inputs": {"src": "x", "wei": "x"}})");
+    EXPECT_EQ(outcome.results.at(0).cause, "not-exact") << outcome;
+  }
+}
+
+TEST(GraphVerdict, AFillIsExactOnlyForTheNodeThatItWasMadeFor) {
+  const Outcome outcome =
+      run_graph("--backend=model:order=serial:acc-rounding=truncate --fill=exact-sum",
+                R"("x": {"shape": [16, 1024]})",
+                R"({"name": "a", "op": "lnorm", "inputs": {"src": "x"}},
+         {"name": "b", "op": "lnorm", "inputs": {"src": "x"}, "attrs": {"axis": 0}})");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+TEST(GraphVerdict, UnusualChainsPassACorrectKernel) {
+  const std::string power =
+      R"({"name": "e", "op": "eltwise", "inputs": {"src": "s"}, "attrs": {"alg": "exp"}, "type": "bf16"},)";
+  const std::string chains[] = {
+      R"({"name": "q", "op": "quantize", "inputs": {"src": "x", "scale": "s"}, "type": "s8"},
+         {"name": "y", "op": "dequantize", "inputs": {"src": "q", "scale": "s"}})",
+      R"({"name": "q", "op": "reorder", "inputs": {"src": "x"}, "type": "f8_e4m3"},
+         {"name": "y", "op": "binary", "inputs": {"src": "s", "src1": "q"}, "attrs": {"alg": "add"}})",
+      power + R"({"name": "y", "op": "quantize", "inputs": {"src": "x", "scale": "e"}})",
+      power + R"({"name": "y", "op": "dequantize", "inputs": {"src": "x", "zero_point": "e"}})",
+      power + R"({"name": "y", "op": "softmax", "inputs": {"src": "x"},
+                  "attrs": {"alg": "logsoftmax", "inf_as_zero": true}})"};
+  for (const std::string& ops : chains) {
+    const Outcome outcome =
+        run_graph("--backend=model", R"("x": {"shape": [8, 64]}, "s": {"shape": [8, 64]})", ops);
+    EXPECT_EQ(outcome.status, 0) << ops << outcome;
+  }
+}
+
+TEST(GraphVerdict, AnAttributeThatMeansNothingIsNotBlamedOnTheKernel) {
+  for (const std::string op :
+       {R"("op": "eltwise", "inputs": {"src": "x"}, "attrs": {"alg": "tanh", "as_flag": true})",
+        R"("op": "reorder", "inputs": {"src": "x"}, "attrs": {"runtime": [0, 1]})"}) {
+    const Outcome outcome =
+        run_graph("--backend=model", R"("x": {"shape": [4, 4]})", R"({"name": "y", )" + op + "}");
+    EXPECT_EQ(outcome.status, 2) << outcome;
+    EXPECT_THAT(outcome.err, testing::ContainsRegex("as_flag is for|'runtime'"));
+  }
+}
+
 TEST(GraphVerdict, NodesIsSkippedWhereTheGraphIs) {
   if (!has_backend("blas")) GTEST_SKIP();
   const Outcome outcome =

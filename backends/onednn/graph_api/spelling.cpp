@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "backends/onednn/names.hpp"
 namespace ulpgate::onednn {
 namespace {
 
@@ -43,7 +44,6 @@ Spelled spell_eltwise(const Node& node) {
              {"pow", {Pow, {{OpAttr::beta, beta}}}},
              {"relu", {LeakyReLU, {{OpAttr::alpha, alpha}}}},
              {"round", {Round}},
-             {"sigmoid", {Sigmoid}},
              {"soft_relu", {SoftPlus, {{OpAttr::beta, alpha}}}},
              {"sqrt", {Sqrt}},
              {"square", {Square}},
@@ -182,7 +182,7 @@ Spelled spell_conversion(const Graph& graph, const Node& node, const Constants& 
   if (axis == -1 || (axis && scale.size() == 1)) return spelling;
   if (encodes || scale.size() != dims.size()) return std::nullopt;
   Dims groups = dims;
-  std::ranges::transform(dims, scale, groups.begin(), std::divides());
+  std::ranges::transform(dims, scale, groups.begin(), group_along);
   spelling.attrs = {{OpAttr::qtype, std::string("per_group")}, {OpAttr::group_shape, groups}};
   return spelling;
 }

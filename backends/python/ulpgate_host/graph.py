@@ -96,7 +96,7 @@ def integers(text: str) -> tuple[int, ...]:
 def typed_attr(key: str, text: str) -> object:
     if key in ("axes", "perm", "shape"):
         return integers(text)
-    if key in ("axis", "groups"):
+    if key in ("axis", "groups", "runtime", "runtime_src", "runtime_wei"):
         return int(text)
     if text in ("true", "false"):
         return text == "true"

@@ -28,8 +28,6 @@ def novelties(graph: Graph) -> Iterator[str]:
             yield node.op
         elif node.op in FIRST_FLOAT_OPS and any(t.dtype.kind in "iub" for t in tensors):
             yield f"{node.op} with integers"
-        elif str(node.attrs.get("alg")).endswith("_dst"):
-            yield node.attrs["alg"]
 
 
 def refuse_unread_attrs(graph: Graph) -> None:

@@ -62,6 +62,9 @@ void FunctionOp::check_attributes(const Node& node) {
   const auto [alpha, beta] = coefficients_of(node);
   if (alg.starts_with("clip") && alpha > beta) throw Unsupported("{} needs alpha <= beta", alg);
   if (alg == "soft_relu" && alpha == 0) throw Unsupported("soft_relu needs an alpha other than 0");
+  if (node.attrs.values.contains("as_flag") && node.attrs.flag("as_flag") &&
+      (alg != "relu" || alpha != 0))
+    throw InputError("as_flag is for a relu with an alpha of 0");
   if (!node.attrs.flag("use_dst")) return;
   const Derivative* derivative = find_derivative(alg);
   if (derivative == nullptr || derivative->of_result == nullptr) {

@@ -30,6 +30,10 @@ enum class Accuracy : uint8_t {
   power,     // u * |y| * (1 + |ln y| / 8): the error of beta * log(x) is amplified by exp
 };
 
+// The factors that softmax shares.
+constexpr double exp_factor = 8;
+constexpr double log_factor = 256;
+
 struct Function {
   std::string_view name;
   void (*map)(const double* x, int64_t count, Coefficients coefficients, double* y);

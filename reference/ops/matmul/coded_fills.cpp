@@ -107,12 +107,11 @@ class Planner : CodedProduct {
                                              : Pattern::integers(top - top / 4, top)});
     }
     const double size = src_.rms() * wei_.rms() * terms_ * (are_integers_ ? 2 : 1);
-    const bool saturates =
-        are_integers_ && !info(plan_.graph.dst(plan_.graph.nodes.back()).dtype).is_float;
+    const bool saturates = are_integers_ && !info(plan_.graph.result().dtype).is_float;
     const double most = are_integers_ ? target * src_.gain() * wei_.gain() : target;
     set_bias(std::min(size, wanted) / 4);
     // Some results go past s16 and s32 too, where a store may wrap before it saturates.
-    if (!info(plan_.graph.dst(plan_.graph.nodes.back()).dtype).is_float && may_scatter()) {
+    if (!info(plan_.graph.result().dtype).is_float && may_scatter()) {
       (wei_.has_free_scales() ? wei_ : src_).scatter_scales(0, 40);
     }
     return thin(size, saturates || !window_.is_small ? most : std::min(most, window_.max / 2),

@@ -29,10 +29,6 @@ struct Factor {
   }
 };
 
-void set_recipe(const FillPlan& plan, std::string_view role, Recipe recipe) {
-  if (Recipe* free = plan.free(role)) *free = std::move(recipe);
-}
-
 // Each row of src holds the pair at one of a few pairs of places, where wei has two matching rows.
 void plan_witness(const FillPlan& plan, const Factor& src, const Factor& wei) {
   const Witness witness(plan.contract, src.dtype, src.depth);
@@ -52,8 +48,8 @@ void plan_witness(const FillPlan& plan, const Factor& src, const Factor& wei) {
   };
   Pattern bias = Pattern::integers(-7, 7);
   bias.scale = witness.small;
-  set_recipe(plan, "src", {witness.pattern(), place_pairs});
-  set_recipe(plan, "wei", {Pattern::constant(1).with_random_sign(), match_rows});
+  plan.replace("src", {witness.pattern(), place_pairs});
+  plan.replace("wei", {Pattern::constant(1).with_random_sign(), match_rows});
   plan.set("bias", bias);
 }
 
@@ -76,7 +72,7 @@ void plan_single_term(const FillPlan& plan, const Factor& sparse, const Factor& 
   const int64_t elements = plan.graph.input(plan.node, sparse.role).count();
   if (info(plan.graph.dst(plan.node).dtype).precision < bits && elements < 1 << 18)
     lone.draws = ceil_div(512 * sparse.depth, elements);
-  set_recipe(plan, sparse.role, lone);
+  plan.replace(sparse.role, lone);
   plan.set(dense.role, Pattern::scattered(-reach - 1, reach, dense_bits));
   plan.set("bias", has_bias ? Pattern::normal(2) : Pattern::constant(0));
 }
@@ -103,7 +99,7 @@ void plan_single_tie(const FillPlan& plan, const Factor& src, const Factor& wei)
                     static_cast<int>(std::floor(least - 0.5))};
   Recipe lone = single_term_recipe({src.depth_axis}, src.depth, is_whole ? 1 : 2, 0, 1);
   lone.draws = ceil_div(24, std::min(dst.count(), plan.graph.input(plan.node, "wei").count()));
-  set_recipe(plan, "src", lone);
+  plan.replace("src", lone);
   plan.set("wei", odd.with_random_sign());
   plan.set("bias", Pattern::constant(0));
 }
@@ -154,14 +150,14 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
     // In the other types, the single terms reach as far as a sum can.
     if (has_f16(graph) || graph.nodes.size() > 1) fills.emplace_back("near-overflow");
     if (has_f16(graph)) fills.emplace_back("tiny");
-    if (!is_wide_float(graph.dst(graph.nodes.back()).dtype)) fills.emplace_back("in-range");
+    if (!is_wide_float(graph.result().dtype)) fills.emplace_back("in-range");
     return fills;
   }
   fills.insert(fills.end(), {"in-range", "one-signed"});
   const Coding src = coding_of(graph, node, "src");
   const Coding wei = coding_of(graph, node, "wei");
   const DTypeInfo& src_type = info(graph.tensors[src.codes].dtype);
-  const DTypeInfo& dst_type = info(graph.dst(graph.nodes.back()).dtype);
+  const DTypeInfo& dst_type = info(graph.result().dtype);
   const bool has_fractions = info(graph.input(node, "src").dtype).is_float ||
                              info(graph.input(node, "wei").dtype).is_float || dst_scale_of(graph);
   if (!dst_type.is_float && has_fractions) fills.emplace_back("odd-halves");

@@ -11,7 +11,8 @@ constexpr double least_evenness = 0.4;
 
 }  // namespace
 
-MatmulTerms::MatmulTerms(const Context& context, const Node& node) {
+MatmulTerms::MatmulTerms(const Context& context, const Node& node, bool sum_has_a_start)
+    : has_addends(sum_has_a_start || node.input("bias")) {
   const Graph& graph = context.graph;
   const auto is_float = [&](TensorId id) { return info(graph.tensors[id].dtype).is_float; };
   are_integers = !is_float(*node.input("src")) && !is_float(*node.input("wei"));

@@ -20,9 +20,9 @@ struct MatmulTerms {
   // A dst scale may be folded into the sum's factor and the bias, which then round before they
   // cancel. This is the relative error of each.
   double folding = 0;
-  bool has_addends = false;  // A bias, or a value that the sum may start from
+  bool has_addends;  // A bias, or a value that the sum may start from
 
-  MatmulTerms(const Context& context, const Node& node);
+  MatmulTerms(const Context& context, const Node& node, bool sum_has_a_start);
 };
 
 // Turns a tile of products into estimates.

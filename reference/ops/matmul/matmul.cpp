@@ -5,6 +5,7 @@
 #include "reference/empty.hpp"
 #include "reference/op.hpp"
 #include "reference/ops/causes.hpp"
+#include "reference/ops/matmul/depth.hpp"
 #include "reference/ops/matmul/fills.hpp"
 #include "reference/ops/matmul/gemm.hpp"
 #include "reference/ops/matmul/limit.hpp"
@@ -74,7 +75,7 @@ class Product {
         dims_(context.graph.dst(node).dims),
         a_(context.view(node, "src"), batch_of(dims_)),
         b_(transposed(context.view(node, "wei")), batch_of(dims_)),
-        terms_(context, node),
+        terms_(context, node, accumulating_node(context.graph, node) != nullptr),
         order_(all_axes(dims_.size())) {
     // Tiles are wide and short, and are judged row by row. A narrow or column-major dst suits the
     // transposed product better.
@@ -93,7 +94,6 @@ class Product {
       start_ = framed(context.view(*next, "old"));
       start_scale_ = static_cast<float>(next->attrs.real("scale"));
     }
-    terms_.has_addends = bias_ || start_;
   }
 
   void send_to(Sink& sink) const {
@@ -114,12 +114,10 @@ class Product {
     const int64_t across = ceil_div(b_.count(), columns);
     sink.open(order_);
     const int64_t per_matrix = tiles();
-    const int64_t total = matrices * per_matrix;
-    const int64_t per_task =
-        ceil_div(elements_per_task, rows * columns + (rows + columns) * a_.depth());
-    parallel_for(ceil_div(total, per_task), [&](int64_t task) {
+    const int64_t elements = rows * columns + (rows + columns) * a_.depth();
+    parallel_ranges(matrices * per_matrix, elements, [&](int64_t first, int64_t end) {
       StripJoiner out(sink);
-      for (int64_t i = task * per_task; i < std::min(total, (task + 1) * per_task); ++i) {
+      for (int64_t i = first; i < end; ++i) {
         const int64_t tile = i % per_matrix;
         send_tile(i / per_matrix, tile / across * rows, rows, tile % across * columns, columns,
                   out);
@@ -181,8 +179,8 @@ class Matmul : public Op {
                        {"strict", "relaxed", "any", "f32", "f16", "s32"}},
                       {"fpmath_ints", AttrSpec::Type::flag, "false"},
                       {"pack_wei", AttrSpec::Type::flag, "false"},
-                      {"runtime_src", AttrSpec::Type::integers, "0"},
-                      {"runtime_wei", AttrSpec::Type::integers, "0"}},
+                      {"runtime_src", AttrSpec::Type::integer, "0"},
+                      {"runtime_wei", AttrSpec::Type::integer, "0"}},
             .fills = {
                 {"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
                 {"single-src", "one term per output, with a full mantissa in src"},
@@ -215,13 +213,17 @@ class Matmul : public Op {
 
   Dims combined_axes(const Graph& graph, const Node& /*node*/, const Port& input) const override {
     if (input.role == "bias") return {};
-    return {std::ssize(graph.tensors[input.tensor].dims) - (input.role == "src" ? 1 : 2)};
+    return {depth_axis_of(input.role, graph.tensors[input.tensor].dims)};
   }
 
   std::optional<int64_t> source_axis(const Graph& graph, const Node& node, const Port& input,
                                      int64_t dst_axis) const override {
     const int64_t axis = aligned_axis(graph.tensors[input.tensor], graph.dst(node), dst_axis);
     return combined_axes(graph, node, input) == Dims{axis} ? no_axis : axis;
+  }
+
+  bool leaves_layout_open(const Node& node, std::string_view role) const override {
+    return role == "wei" && node.attrs.flag("pack_wei");
   }
 
   void evaluate(const Context& context, const Node& node,

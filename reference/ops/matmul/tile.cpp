@@ -118,7 +118,8 @@ void Tile::measure_magnitudes() {
 void Tile::multiply(bool absolute, double* into) {
   double* a = scratch().a.get();
   double* b = scratch().b.get();
-  const bool is_exact = a_.dtype != DType::f64 && b_.dtype != DType::f64;
+  const bool is_exact =
+      info(a_.dtype).precision + info(b_.dtype).precision <= info(DType::f64).precision;
   const bool streams_b = a_.count <= panel_rows && b_.stride == 1 && b_.count > 4 * panel_columns;
   const int64_t step = streams_b ? shallow_depth : block_depth;
   std::fill_n(into, round_up(a_.count, panel_rows) * pitch_, 0.0);

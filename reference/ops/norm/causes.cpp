@@ -239,7 +239,7 @@ std::optional<SumRig> NormOp::sum_rig(const Graph& graph, const Node& node) cons
   if (node.input("var")) return std::nullopt;
   const Dims& dims = graph.dst(node).dims;
   const Dims axes = shape(dims, node).axes;
-  const int64_t n = element_count(permute(dims, axes));
+  const int64_t n = count_along(dims, axes);
   // Each pooled index gets the same terms, which leaves their mean as it is.
   return SumRig{.operands = {{"src", axes}},
                 .terms = n,

@@ -45,9 +45,9 @@ class Normalizer {
         src_(groups_.framed(src)),
         eps_(eps_of(node)),
         is_rms_(is_rms(node)),
-        is_even_(context.fill_of(node.input("src").value()) == exact_moments_fill),
+        is_even_(context.fill_of(node, "src") == exact_moments_fill),
         n_(static_cast<double>(groups_.members())),
-        moment_rule_(context, n_, context.fill_of(node.input("src").value())) {
+        moment_rule_(context, n_, context.fill_of(node, "src")) {
     const Dims& dims = context.view(node, "src").dims;
     for (const Port& port : node.inputs) {
       const View& view = context.views[port.tensor];

@@ -104,7 +104,7 @@ double NormOp::plan_fill(const FillPlan& plan) const {
   // The other inputs stay ordinary, so that they neither hide nor overflow what src is there to
   // show.
   const auto replace = [&](std::string_view role, const Pattern& pattern) {
-    if (Recipe* recipe = plan.free(role)) *recipe = {pattern};
+    plan.replace(role, {pattern});
   };
   const double size = type.is_float ? std::min(plan.magnitude("src"),
                                                std::sqrt(plan.contract.accumulator_max()) / 4)

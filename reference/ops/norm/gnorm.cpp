@@ -9,7 +9,7 @@ namespace {
 class GroupNorm : public NormOp {
  public:
   GroupNorm()
-      : NormOp("gnorm", {{"groups", AttrSpec::Type::integers},
+      : NormOp("gnorm", {{"groups", AttrSpec::Type::integer},
                          {"eps", AttrSpec::Type::real, "1e-5"},
                          {"training", AttrSpec::Type::flag, "false"}}) {}
 

@@ -22,7 +22,7 @@ struct NormShape {
 
   bool is_pooled() const { return pooled_axis != no_axis; }
   // How many elements share their statistics.
-  int64_t members(const Dims& src) const { return element_count(permute(src, axes)) * pool; }
+  int64_t members(const Dims& src) const { return count_along(src, axes) * pool; }
   // A view of src's shape with the pooled axis cut in two, so that a group is all along some axes.
   View cut(const View& view) const;
   Dims cut_axes() const;

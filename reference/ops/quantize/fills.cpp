@@ -38,7 +38,7 @@ Pattern ties_of(const CodedInput& src, DType dst, double unit) {
 // Fits the codes to the graph's last result.
 void plan_source(const FillPlan& plan, const CodedInput& src, double dst_scale) {
   const Window window(plan);
-  const DType dst = plan.graph.dst(plan.graph.nodes.back()).dtype;
+  const DType dst = plan.graph.result().dtype;
   if (wants_ties(plan.fill) && src.type().is_float) {
     src.set({ties_of(src, dst, dst_scale / src.gain())});
   } else if (wants_ties(plan.fill) || plan.fill == "in-range") {

@@ -16,6 +16,7 @@ struct Operands {
   double scale;
   double scale_bound;
   double zero_point;
+  double zero_point_bound;
 };
 
 constexpr StripOf<double> zeros{};
@@ -31,9 +32,10 @@ PointwiseOp::Formula formula_from(const Node& node, Rule rule) {
   const bool has_zero_point = node.input("zero_point").has_value();
   return [=](std::span<const Estimates> in, int64_t count, EstimateStrip& out) {
     const Estimates scale = has_scale ? in[1] : Estimates{ones.data(), zeros.data()};
-    const double* zero_point = has_zero_point ? in.back().value : zeros.data();
+    const Estimates shift = has_zero_point ? in.back() : Estimates{zeros.data(), zeros.data()};
     simd_for(count, [=, x = in[0], &out](int64_t i) {
-      const Operands all{x.value[i], x.bound[i], scale.value[i], scale.bound[i], zero_point[i]};
+      const Operands all{x.value[i],     x.bound[i],     scale.value[i],
+                         scale.bound[i], shift.value[i], shift.bound[i]};
       const auto [value, bound] = rule(all);
       const double of_special = all.scale_bound > 0 ? infinity : 0;
       out.value[i] = value;
@@ -105,13 +107,15 @@ class Dequantize : public Affine {
       const double subtracted = (f32_rounding(in.x) + f32_rounding(centred)) * std::abs(in.scale);
       const double products =
           f32_rounding(in.x * in.scale) + f32_rounding(in.zero_point * in.scale);
-      // An uncertain x is held in f32 already, but all that it becomes may round.
+      // An uncertain operand is held in f32 already, but all that it becomes may round.
+      const double centred_bound = in.x_bound + in.zero_point_bound;
       const double any =
           2 * f32_unit * std::abs(in.scale) * (std::abs(in.x) + std::abs(in.zero_point));
-      const double shifted = in.x_bound == 0 ? subtracted + products : any;
+      const double shifted = centred_bound + in.scale_bound == 0 ? subtracted + products : any;
       const double converted = in.x_bound == 0 ? subtracted / 2 : 0;
       const double own = in.zero_point != 0 ? shifted : converted;
-      const double carried = in.x_bound * std::abs(in.scale) + in.scale_bound * std::abs(centred);
+      const double carried =
+          centred_bound * std::abs(in.scale) + in.scale_bound * (std::abs(centred) + centred_bound);
       return std::pair(centred * in.scale, carried + own);
     });
   }
@@ -127,16 +131,19 @@ class Quantize : public Affine {
   Formula formula(const Context& context, const Node& node) const override {
     const double error = 2 * context.contract.division_ulps * f32_unit;
     const double tie = info(context.graph.dst(node).dtype).is_float ? 0 : 0x1p-40;
-    const double flushed = context.contract.may_flush_subnormals ? f32_min_normal : 0x1p-149;
+    const double flushed = f32_underflow(context.contract);
     return formula_from(node, [=](Operands in) {
       const double size = std::abs(in.scale);
       const double quotient = in.x / in.scale;
-      const double carried = (in.x_bound + f32_rounding(in.x)) / size;
+      const double least = size - in.scale_bound;
+      const double carried =
+          (in.x_bound + f32_rounding(in.x) + std::abs(quotient) * in.scale_bound) / least;
       const double reach = std::abs(quotient) + carried;
-      const double bound = carried + (size == binade(size) ? 0 : error * reach) +
+      const bool is_exact = (in.scale_bound == 0) & (size == binade(size));
+      const double bound = carried + (is_exact ? 0 : error * reach) +
                            (reach < f32_min_normal ? smaller(reach, flushed) : 0) +
-                           (grain_of(in.zero_point) == 1 ? tie : 0);
-      const bool has_reciprocal = (size >= f32_min_normal) & (size * f32_min_normal <= 1);
+                           (grain_of(in.zero_point) == 1 ? tie : 0) + in.zero_point_bound;
+      const bool has_reciprocal = (least >= f32_min_normal) & (size * f32_min_normal <= 1);
       return std::pair(quotient + in.zero_point, has_reciprocal ? bound : infinity);
     });
   }

@@ -286,7 +286,7 @@ Kind kind_of(const std::string& alg) {
 Reduction::Reduction(const Graph& graph, const Node& node)
     : kind(kind_of(node.attrs.text("alg"))),
       axes(node.attrs.integers("axes")),
-      terms(element_count(permute(graph.input(node, "src").dims, axes))),
+      terms(count_along(graph.input(node, "src").dims, axes)),
       p(static_cast<float>(node.attrs.real("p"))),
       eps(static_cast<float>(node.attrs.real("eps"))),
       adds_eps(node.attrs.text("alg").ends_with("sum")),

@@ -31,7 +31,7 @@ Prediction predict(const Context& context, const Node& node, const Steps& steps,
   const auto is_below = [](double a, double b) { return !std::isnan(a) && !(a >= b); };
   const int64_t peak = std::ranges::max_element(powers, is_below) - powers.begin();
   if (powers[peak] == -infinity && node.attrs.flag("inf_as_zero") && !steps.ignores_inf_as_zero)
-    return {is_logsoftmax(node) ? -infinity : 0};
+    return {0};
   const double max = steps.subtracts_max ? powers[peak] : 0;
   for (double& power : powers) power = round_to(steps.powers, std::exp(power - max));
   double sum = steps.miscount.sum(powers);

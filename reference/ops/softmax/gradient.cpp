@@ -6,6 +6,7 @@
 #include "reference/groups.hpp"
 #include "reference/math/exp.hpp"
 #include "reference/math/sum_rule.hpp"
+#include "reference/ops/eltwise/functions.hpp"
 #include "reference/ops/shape_rules.hpp"
 #include "reference/ops/sparse_fill.hpp"
 
@@ -31,7 +32,7 @@ class Evaluator {
         dy_(groups_.framed(context.view(node, "diff_dst"))),
         is_log_(is_logsoftmax(node)),
         keeps_nan_(context.contract.functions_keep_nan),
-        exp_error_(2 * context.contract.factor_of("exp", 8) * rule_.unit) {}
+        exp_error_(2 * context.contract.factor_of("exp", exp_factor) * rule_.unit) {}
 
   const Groups& groups() const { return groups_; }
 

@@ -10,6 +10,7 @@
 #include "reference/math/sum_rule.hpp"
 #include "reference/op.hpp"
 #include "reference/ops/causes.hpp"
+#include "reference/ops/eltwise/functions.hpp"
 
 namespace ulpgate {
 namespace {
@@ -32,8 +33,7 @@ struct Keeping {
   // A relaxed kernel may do so where src and dst have the same narrow type.
   Keeping(const Graph& graph, const Node& node) {
     const DType dtype = graph.input(node, "src").dtype;
-    const bool is_stored_so =
-        graph.dst(node).dtype == dtype || graph.dst(graph.nodes.back()).dtype == dtype;
+    const bool is_stored_so = graph.dst(node).dtype == dtype || graph.result().dtype == dtype;
     const DTypeInfo& type = info(dtype);
     if (node.attrs.text("acc_mode") == "strict" || !is_stored_so || !type.is_float ||
         dtype == DType::f32)
@@ -58,9 +58,9 @@ class Evaluator {
         src_(groups_.framed(context.view(node, "src"))),
         is_log_(is_logsoftmax(node)),
         inf_as_zero_(node.attrs.flag("inf_as_zero")),
-        exp_error_(2 * contract_.factor_of("exp", 8) * rule_.unit),
+        exp_error_(2 * contract_.factor_of("exp", exp_factor) * rule_.unit),
         argument_error_(3 * rule_.unit),
-        log_error_(contract_.factor_of("log", 256) * rule_.unit) {}
+        log_error_(contract_.factor_of("log", log_factor) * rule_.unit) {}
 
   const Groups& groups() const { return groups_; }
 
@@ -103,7 +103,8 @@ class Evaluator {
           const double value = below - t.log_sum[lane];
           const double bound = t.sum_error[lane] + log_error * larger(t.log_sum[lane], 1) +
                                slip * std::abs(value) + kept;
-          out.value[i] = value;
+          // Only inf_as_zero leaves a sum of 0.
+          out.value[i] = t.inverse_sum[lane] == 0 ? 0 : value;
           out.bound[i] = is_finite(value) ? (-below > max ? infinity : bound) : special;
         });
       } else {
@@ -199,7 +200,7 @@ class Softmax : public Op {
   // A log-softmax is 0 over one element and never positive. Scales keep it so.
   bool owes_only_zeros(const Graph& graph, const Node& node) const override {
     const bool is_zero = graph.dst(node).dims[node.attrs.integer("axis")] == 1;
-    const DTypeInfo& result = info(graph.dst(graph.nodes.back()).dtype);
+    const DTypeInfo& result = info(graph.result().dtype);
     if (!is_logsoftmax(node) || graph.of_kind(TensorKind::output).size() > 1 ||
         !(is_zero || result.lowest == 0))
       return false;

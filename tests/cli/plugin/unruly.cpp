@@ -1,6 +1,6 @@
 // A backend for tests of the supervisor. It copies dense tensors (--reorder), and where the first
-// extent is the setting `at`, it first does what the setting `does` says. It asks for the input
-// `asks` in the layout `as`.
+// extent is the setting `at`, it first does what the setting `does` says. With `asks`, it is a
+// matmul that wants that input in the layout `as`.
 
 #include <omp.h>
 #include <unistd.h>
@@ -62,15 +62,55 @@ void describe(void* /*state*/, ulpgate_reply* reply) {
   reply->set(reply, "ops", "reorder");
 }
 
-ulpgate_status prepare(void* /*state*/, const ulpgate_graph* /*graph*/, void** /*plan*/,
+bool is_row_major(const ulpgate_tensor& matrix) {
+  return matrix.block_count == 0 && matrix.strides[1] == 1;
+}
+
+float element(const ulpgate_tensor& matrix, int64_t row, int64_t column) {
+  int64_t at[] = {row, column};
+  int64_t offset = 0;
+  int64_t tile = 1;
+  for (size_t level = matrix.block_count; level-- > 0;) {
+    const auto [axis, extent] = matrix.blocks[level];
+    offset += at[axis] % extent * tile;
+    at[axis] /= extent;
+    tile *= extent;
+  }
+  offset += at[0] * matrix.strides[0] + at[1] * matrix.strides[1];
+  return static_cast<const float*>(matrix.data)[offset];
+}
+
+ulpgate_status multiply(const ulpgate_graph* graph) {
+  const ulpgate_tensor& src = *ulpgate_find_tensor(graph, graph->nodes[0], "src");
+  const ulpgate_tensor& dst = *ulpgate_find_tensor(graph, graph->nodes[0], "dst");
+  ulpgate_tensor wei = *ulpgate_find_tensor(graph, graph->nodes[0], "wei");
+  if (is_row_major(wei)) return ULPGATE_ERROR;
+  const int64_t row_major[] = {wei.dims[1], 1};
+  if (settings["does"] == "ignore-layout") {
+    wei.strides = row_major;
+    wei.block_count = 0;
+  }
+  for (int64_t at = 0; at < dst.dims[0] * dst.dims[1]; ++at) {
+    float sum = 0;
+    for (int64_t k = 0; k < wei.dims[0]; ++k)
+      sum += element(src, at / dst.dims[1], k) * element(wei, k, at % dst.dims[1]);
+    static_cast<float*>(dst.data)[at] = sum;
+  }
+  return ULPGATE_OK;
+}
+
+ulpgate_status prepare(void* /*state*/, const ulpgate_graph* graph, void** /*plan*/,
                        ulpgate_reply* reply) {
-  if (settings.contains("asks"))
-    reply->set(reply, ("layout:" + settings["asks"]).c_str(), settings["as"].c_str());
+  if (!settings.contains("asks")) return ULPGATE_OK;
+  if (!is_row_major(*ulpgate_find_tensor(graph, graph->nodes[0], "wei")))
+    return ULPGATE_UNSUPPORTED;
+  reply->set(reply, ("layout:" + settings["asks"]).c_str(), settings["as"].c_str());
   return ULPGATE_OK;
 }
 
 ulpgate_status run(void* /*state*/, void* /*plan*/, const ulpgate_graph* graph,
                    ulpgate_reply* /*reply*/) {
+  if (settings.contains("asks")) return multiply(graph);
   const ulpgate_tensor& src = *ulpgate_find_tensor(graph, graph->nodes[0], "src");
   const ulpgate_tensor& dst = *ulpgate_find_tensor(graph, graph->nodes[0], "dst");
   const std::string how = settings["at"] == std::to_string(src.dims[0]) ? settings["does"] : "";

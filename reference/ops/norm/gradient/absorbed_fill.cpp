@@ -24,7 +24,7 @@ Absorbed run_of(int64_t n, int64_t group, Random shared) {
 
 Recipe gradient_recipe(const FillPlan& plan, const Dims& axes) {
   const Tensor& tensor = plan.graph.input(plan.node, "diff_dst");
-  const int64_t n = element_count(permute(tensor.dims, axes));
+  const int64_t n = count_along(tensor.dims, axes);
   const double small = has_f16(plan.graph) ? 0x1p-8 : 1;
   const auto patch = [=, large = small * Absorbed::ratio(plan.contract), shared = plan.random](
                          const View& view, Random) {
@@ -69,15 +69,12 @@ Recipe repeated_source(const Dims& axes) {
 
 void plan_absorbed_gradient(const FillPlan& plan, const Dims& axes,
                             const std::optional<Dims>& across) {
-  const int64_t n = element_count(permute(plan.graph.input(plan.node, "src").dims, axes));
-  const auto replace = [&](std::string_view role, const Recipe& recipe) {
-    if (Recipe* free = plan.free(role)) *free = recipe;
-  };
-  replace("diff_dst", gradient_recipe(plan, across.value_or(axes)));
-  replace("src", across ? repeated_source(axes) : balanced_source(plan, axes, n));
-  replace("mean", {Pattern::constant(0)});
+  const int64_t n = count_along(plan.graph.input(plan.node, "src").dims, axes);
+  plan.replace("diff_dst", gradient_recipe(plan, across.value_or(axes)));
+  plan.replace("src", across ? repeated_source(axes) : balanced_source(plan, axes, n));
+  plan.replace("mean", {Pattern::constant(0)});
   for (const std::string_view role : {"scale", "mask", "var"})
-    replace(role, {Pattern::constant(1)});
+    plan.replace(role, {Pattern::constant(1)});
 }
 
 }  // namespace ulpgate

@@ -33,7 +33,7 @@ class Line {
        const Dims& axes, const Dims& at) {
     const Dims& dims = context.view(node, "src").dims;
     const auto read = [&](std::string_view role, double absent) {
-      if (!node.input(role)) return std::vector(element_count(permute(dims, axes)), absent);
+      if (!node.input(role)) return std::vector(count_along(dims, axes), absent);
       return values_of(group_at(op.aligned(role, context.view(node, role), dims, node), axes, at));
     };
     const std::vector<double> mean = read("mean", 0);
@@ -120,7 +120,7 @@ Hypothesis short_accumulator(const NormGradientOp& op, const Context& context, c
 
 std::vector<Hypothesis> NormGradientOp::hypotheses(const Context& context, const Node& node) const {
   const Dims& dims = context.graph.dst(node).dims;
-  const int64_t n = element_count(permute(dims, group_axes(dims, node)));
+  const int64_t n = count_along(dims, group_axes(dims, node));
   std::vector<Hypothesis> list;
   const auto add = [&](const char* code, const std::string& words, const Steps& steps) {
     list.push_back({{code, words}, predictor(*this, context, node, steps)});
@@ -168,7 +168,7 @@ std::optional<SumRig> NormGradientOp::sum_rig(const Graph& graph, const Node& no
   const Dims& dims = graph.dst(node).dims;
   const Dims axes =
       has_parameter_gradients(node) ? parameter_axes(dims, node) : group_axes(dims, node);
-  const int64_t n = element_count(permute(dims, axes));
+  const int64_t n = count_along(dims, axes);
   return SumRig{
       .operands = {{"diff_dst", axes}},
       .terms = n,

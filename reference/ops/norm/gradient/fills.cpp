@@ -58,7 +58,7 @@ Pattern large_gradient(const FillPlan& plan, int64_t terms) {
 bool needs_absorbed(const NormGradientOp& op, const Dims& dims, const Node& node) {
   const auto is_unseen = [&](const Dims& axes) {
     const bool is_shown = node.output("diff_shift") && axes == op.parameter_axes(dims, node);
-    return !is_shown && element_count(permute(dims, axes)) >= Absorbed::fewest_terms;
+    return !is_shown && count_along(dims, axes) >= Absorbed::fewest_terms;
   };
   return (!has_global_stats(node) && is_unseen(op.group_axes(dims, node))) ||
          (node.output("diff_scale") && is_unseen(op.parameter_axes(dims, node)));
@@ -84,7 +84,7 @@ double NormGradientOp::plan_fill(const FillPlan& plan) const {
   const Dims& dims = plan.graph.input(node, "src").dims;
   const Dims axes = group_axes(dims, node);
   const Dims shared = parameter_axes(dims, node);
-  const auto count = [&](const Dims& along) { return element_count(permute(dims, along)); };
+  const auto count = [&](const Dims& along) { return count_along(dims, along); };
   const auto if_free = [&](std::string_view role) {
     return plan.free(role) != nullptr ? node.input(role) : std::nullopt;
   };

@@ -17,7 +17,7 @@ class GradientRule {
         inversion(context.contract.sqrt_error() + context.contract.division_error() +
                   2 * sums.unit),
         division(context.contract.division_error()),
-        has_random_signs_(context.fill_of(node.input("diff_dst").value()) == signs_fill) {}
+        has_random_signs_(context.fill_of(node, "diff_dst") == signs_fill) {}
 
   SumRule sums;
   double rounding;   // Of one term: it is a product of up to five rounded factors

@@ -1,4 +1,4 @@
-#include "harness/run/blame.hpp"
+#include "harness/trial/blame.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -41,8 +41,4 @@ class Runner {
   std::unique_ptr<State> state_;
 };
 
-// For a SIGSEGV handler: if `address` lies in the guard page of a tensor of the running kernel,
-// says so, as in "past the end of src"; otherwise returns nullptr. Async-signal-safe.
-const char* describe_guard_hit(const void* address);
-
 }  // namespace ulpgate

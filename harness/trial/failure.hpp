@@ -3,7 +3,7 @@
 #include <span>
 
 #include "harness/judge/suspicion.hpp"
-#include "harness/run/trial.hpp"
+#include "harness/trial/trial.hpp"
 #include "reference/hypothesis.hpp"
 
 namespace ulpgate {

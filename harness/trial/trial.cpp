@@ -1,4 +1,4 @@
-#include "harness/run/trial.hpp"
+#include "harness/trial/trial.hpp"
 
 #include <algorithm>
 
@@ -6,8 +6,9 @@
 #include "harness/fill/catalog.hpp"
 #include "harness/judge/direct.hpp"
 #include "harness/judge/suspicion.hpp"
-#include "harness/run/failure.hpp"
 #include "harness/run/offline.hpp"
+#include "harness/run_causes.hpp"
+#include "harness/trial/failure.hpp"
 #include "reference/empty.hpp"
 
 namespace ulpgate {
@@ -47,14 +48,16 @@ class Trial {
 
   Result run() {
     for (bool is_done = false; !is_done && result_.status != Status::failed; ++draws_) {
-      const Inputs inputs =
-          fill_inputs(test_, terms_.contract, draws_, program_.graph(), program_.needs());
+      const Inputs inputs = draw_inputs();
       notes_ = inputs.notes;
       try {
         is_done = judge_draw(inputs);
       } catch (const KernelError& error) {
-        result_ = {.implementation = program_.implementation()};
-        explainer_.fail({error.cause(), error.what()}, inputs.values);
+        result_ = {};
+        name_kernel(program_, result_);
+        // The kernel may have written to its inputs.
+        explainer_.fail({error.cause(), error.what()},
+                        options_.dump_folder.empty() ? Values() : draw_inputs().values);
       } catch (const NotExported&) {
         if (suspicion_.state() != Suspicion::State::open || rounds_ == 0) throw;
         throw Untestable(
@@ -70,6 +73,10 @@ class Trial {
   }
 
  private:
+  Inputs draw_inputs() const {
+    return fill_inputs(test_, terms_.contract, draws_, program_.graph_as_run(), program_.needs());
+  }
+
   // Returns whether this draw is the last.
   bool judge_draw(const Inputs& inputs) {
     Observation seen = observe(program_, terms_, inputs.values, by_node_ && can_run_nodes());
@@ -89,7 +96,9 @@ class Trial {
     const auto properties = check_properties(test_, program_, inputs, seen, options_.other_threads);
     const auto broken = static_cast<size_t>(
         std::ranges::find(properties, false, &PropertyResult::holds) - properties.begin());
-    const bool is_broken = broken < test_.required.size();
+    const bool is_broken =
+        broken < properties.size() &&
+        std::ranges::count(test_.required, properties[broken].name, &Requirement::text) > 0;
     if (is_first_to_count || is_broken) {
       show(seen);
       result_.properties = properties;
@@ -118,10 +127,10 @@ class Trial {
     if (constrained_ > 0) return explainer_.explain_properties(shown_run_);
     const Node& first = test_.graph.nodes.front();
     if (op_of(first).owes_only_zeros(test_.graph, first)) return;
-    if (test_.fill_is_default)
+    if (test_.may_constrain_nothing)
       throw Unsupported("the fill {} constrains nothing here", test_.fill.name);
     result_.status = Status::mistrusted;
-    result_.cause = "unconstrained";
+    result_.cause = unconstrained_cause;
     result_.detail = "zeros would have passed too";
   }
 
@@ -154,7 +163,7 @@ class Trial {
     result_.outputs = seen.outputs;
     result_.nodes = seen.nodes;
     result_.op_by_op = seen.op_by_op;
-    result_.implementation = program_.implementation();
+    name_kernel(program_, result_);
   }
 
   void show_drift_ratios() {
@@ -183,6 +192,11 @@ class Trial {
 };
 
 }  // namespace
+
+void name_kernel(const Program& program, Result& result) {
+  result.implementation = program.implementation();
+  result.layouts = program.asked_layouts();
+}
 
 Result run_trial(const Case& test, Program& program, const TrialOptions& options) {
   return Trial(test, program, options).run();

@@ -1,4 +1,4 @@
-#include "harness/run/runner.hpp"
+#include "harness/trial/runner.hpp"
 
 #include <algorithm>
 
@@ -7,8 +7,9 @@
 #include "harness/fill/catalog.hpp"
 #include "harness/run/graph_digest.hpp"
 #include "harness/run/offline.hpp"
-#include "harness/run/pieces.hpp"
-#include "harness/run/trial.hpp"
+#include "harness/run_causes.hpp"
+#include "harness/trial/pieces.hpp"
+#include "harness/trial/trial.hpp"
 
 namespace ulpgate {
 
@@ -79,7 +80,7 @@ struct Runner::State {
   }
 
   Program& prepared(const Graph& graph) {
-    if (!program || !program->was_made_for(graph)) program.emplace(plugin, graph);
+    if (!program || program->graph() != graph) program.emplace(plugin, graph);
     return *program;
   }
 
@@ -126,14 +127,14 @@ Result Runner::run(const Case& test) {
       throw Unsupported("the case is for a GPU, and the backend runs on the CPU");
     result = state_->run_case(test);
   } catch (const Unsupported& reason) {
-    result = {.status = Status::skipped, .cause = "unsupported", .detail = reason.what()};
+    result = skipped(reason.what());
   } catch (const Untestable& reason) {
-    result = {.status = Status::mistrusted, .cause = "untestable", .detail = reason.what()};
+    result = {.status = Status::mistrusted, .cause = untestable_cause, .detail = reason.what()};
   } catch (const NotExported& reason) {
     result = {.status = Status::failed, .cause = "not-exported", .detail = reason.what()};
   } catch (const KernelError& error) {
     result = {.status = Status::failed, .cause = error.cause(), .detail = error.what()};
-    if (state_->program) result.implementation = state_->program->implementation();
+    if (state_->program) name_kernel(*state_->program, result);
   } catch (const std::bad_alloc&) {
     throw InputError("the case does not fit in memory");
   }

@@ -1,4 +1,4 @@
-#include "harness/run/pieces.hpp"
+#include "harness/trial/pieces.hpp"
 
 #include <algorithm>
 #include <set>
@@ -58,11 +58,11 @@ class PieceRun {
   // piece like an earlier one. Throws Unsupported if the backend runs it under no fill.
   std::optional<Result> run(const Nodes& nodes) {
     Case test{.graph = Part(whole_.graph, nodes).graph,
-              .fill_is_default = true,
+              .may_constrain_nothing = true,
               .seed = whole_.seed,
               .contract = whole_.contract,
               .by_node = whole_.by_node};
-    if (!seen_.insert(signature_of(test.graph)).second || !has_direct_limits(test.graph))
+    if (!seen_.insert(nameless_digest_of(test.graph)).second || !has_direct_limits(test.graph))
       return std::nullopt;
     for (Tensor& tensor : test.graph.tensors) tensor.fill = tensor.file = "";
     std::optional<Result> kept;
@@ -92,7 +92,7 @@ class PieceRun {
 
   const Case& whole_;
   const std::function<Result(const Case&)>& run_;
-  std::set<std::string> seen_;
+  std::set<uint64_t> seen_;
 };
 
 }  // namespace

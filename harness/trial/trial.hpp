@@ -5,7 +5,7 @@
 #include "harness/case.hpp"
 #include "harness/result.hpp"
 #include "harness/run/properties.hpp"
-#include "harness/run/runner.hpp"
+#include "harness/trial/runner.hpp"
 
 namespace ulpgate {
 
@@ -21,5 +21,7 @@ struct TrialOptions {
 // Runs a case on as many draws of its fill as a fair verdict needs, and gives that verdict. Leaves
 // the backend's name and version to the caller. Throws Unsupported, Untestable and NotExported.
 Result run_trial(const Case& test, Program& program, const TrialOptions& options);
+
+void name_kernel(const Program& program, Result& result);
 
 }  // namespace ulpgate

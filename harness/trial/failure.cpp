@@ -1,9 +1,9 @@
-#include "harness/run/failure.hpp"
+#include "harness/trial/failure.hpp"
 
 #include "harness/diagnose/diagnose.hpp"
 #include "harness/diagnose/symptom.hpp"
-#include "harness/run/blame.hpp"
 #include "harness/run/saved_case.hpp"
+#include "harness/trial/blame.hpp"
 #include "reference/empty.hpp"
 
 namespace ulpgate {
@@ -49,7 +49,7 @@ void Explainer::explain_outputs(const Inputs& inputs, const Observation& seen,
 void Explainer::explain_requirement(size_t index, const Values& run) {
   const PropertyResult& broken = result_.properties[index];
   const size_t symptom_length = broken.detail.size();
-  fail({lack_of(test_.required[index].property), broken.detail}, run);
+  fail({lack_of(Requirement::parse(broken.name).property), broken.detail}, run);
   explain_properties(run);
   result_.cause = broken.cause;
   result_.detail.replace(0, symptom_length, broken.detail);
@@ -118,8 +118,7 @@ void Explainer::save_blamed(const Inputs& inputs, const Values& all,
   Part part(test_.graph, nodes);
   Tensor& first = part.graph.tensors.front();
   if (nodes.size() == test_.graph.nodes.size() && !inputs.is_random && !first.file.empty()) return;
-  if (test_.graph.tensors[part.origins.front()].kind == TensorKind::input)
-    keep_fill(first, terms_.fill);
+  keep_fill(first, terms_from(test_.graph, nodes.front(), terms_).fill);
   try {
     result_.blamed_case =
         save_case(options_.repro_folder, options_.tensor_format, part.graph, part.inputs_from(all));
