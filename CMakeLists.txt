@@ -33,7 +33,7 @@ target_compile_definitions(ulpgate PRIVATE ULPGATE_VERSION="${PROJECT_VERSION}")
 target_compile_options(ulpgate_core PRIVATE $<$<CONFIG:Release>:-O3>)
 target_compile_options(ulpgate_reference PRIVATE $<$<CONFIG:Release>:-O3>)
 set_source_files_properties(
-  harness/fill/paint.cpp harness/judge/keeper.cpp harness/judge/replay.cpp harness/judge/tally.cpp
+  harness/fill/paint.cpp harness/judge/legal_errors.cpp harness/judge/replay.cpp harness/judge/tally.cpp
   harness/judge/pictures.cpp harness/judge/store_rule.cpp
   harness/memory/placement.cpp harness/memory/poison.cpp
   harness/memory/tensor_data.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -76,6 +76,15 @@ int64_t Graph::element_total() const {
   return total;
 }
 
+bool decodes_widely(const Graph& graph, const Node& node) {
+  const DType dtype = graph.dst(node).dtype;
+  if (info(dtype).is_float) return !is_byte_float(dtype);
+  return dtype == DType::s32 && !node.input("scale") &&
+         std::ranges::none_of(node.inputs, [&](const Port& port) {
+           return info(graph.tensors[port.tensor].dtype).is_float;
+         });
+}
+
 bool is_first_to_read(const Graph& graph, const Node& node, TensorId id) {
   const auto reads = [&](const Node& other) {
     return std::ranges::count(other.inputs, id, &Port::tensor) > 0;

@@ -81,6 +81,10 @@ struct Graph {
   bool operator==(const Graph&) const = default;
 };
 
+// For a node that turns codes into numbers: whether its result's type holds them well enough that a
+// fused kernel may skip the rounding. To an integer or a byte, the rounding is the point.
+bool decodes_widely(const Graph& graph, const Node& node);
+
 // For one of the node's inputs: whether it is the graph's too, and no earlier node reads it.
 bool is_first_to_read(const Graph& graph, const Node& node, TensorId id);
 

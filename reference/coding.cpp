@@ -54,7 +54,8 @@ bool scales_or_shifts(const Node& node) {
 
 bool only_presents(const Graph& graph, const Node& node) {
   const Op& op = op_of(node);
-  return graph.dst(node).kind == TensorKind::inner && (op.is_exact(graph, node) || op.decodes());
+  const bool decodes = op.decodes() && decodes_widely(graph, node);
+  return graph.dst(node).kind == TensorKind::inner && (decodes || op.is_exact(graph, node));
 }
 
 const Node& leading_node(const Graph& graph) {

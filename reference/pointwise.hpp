@@ -23,6 +23,11 @@ inline double f32_underflow(const Contract& contract) {
   return contract.may_flush_subnormals ? f32_min_normal : 0x1p-149;
 }
 
+// No op owes the sign of a zero, so a pole at a computed zero may be either infinity.
+inline bool is_computed(const Graph& graph, const Node& node, std::string_view role) {
+  return node.input(role) && graph.input(node, role).kind != TensorKind::input;
+}
+
 // `view` with each element repeated to fill `dims`, and walked with the axes in `order`.
 View stretched_in_order(const View& view, const Dims& dims, const Dims& order);
 

@@ -30,7 +30,7 @@ void fuse_scales(const Graph& graph, std::vector<Step>& steps) {
   for (Step& step : steps) {
     const TensorId edge = step.node.dst();
     if (step.kernel != dequantize || graph.tensors[edge].kind != TensorKind::inner ||
-        readers[edge].size() != 1)
+        readers[edge].size() != 1 || !decodes_widely(graph, step.node))
       continue;
     Step& reader = steps[readers[edge].front()];
     std::vector<Port>& ports = reader.node.inputs;

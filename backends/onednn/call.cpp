@@ -100,8 +100,12 @@ void Call::append(dnnl::post_ops& list, const Node& post_op) {
   } else if (post_op.op == "accumulate") {
     append_sum(list, post_op);
   } else if (post_op.op == "select") {
-    const Operand& cond = bind(DNNL_ARG_SRC_2, "cond");
+    Operand& cond = bind(DNNL_ARG_SRC_2, "cond");
     if (cond.dims != dst.dims) throw Unsupported("oneDNN's select does not broadcast cond");
+    // doc/primitives/binary.md asks for this type and layout, which a post-op does not check.
+    if (type_of(cond.dtype) != dnnl::memory::data_type::s8)
+      throw Unsupported("oneDNN's select needs a cond of s8");
+    cond = program.converted(cond, cond.dtype, graph.tensors[dst.tensor].layout);
     append_select(list, bind(DNNL_ARG_SRC_1, "src1").desc, cond.desc);
   } else if (post_op.attrs.text("alg") == "prelu") {
     // This post-op takes no descriptor: its slopes are f32, with axis 1 innermost.

@@ -19,17 +19,14 @@ bool scales_dst(const Node& node) {
   return node.op == "matmul" || is_conversion(node) || scales_result(node);
 }
 
-// A primitive does not round the decoded values. That is legal unless rounding them is the point.
+// A primitive does not round the decoded values.
 bool decodes_for(const Graph& graph, const Node& decoder, const Node& node) {
   const Tensor& edge = graph.dst(decoder);
   const auto is_given = [&](const Port& port) {
     return graph.tensors[port.tensor].kind == TensorKind::input;
   };
-  const bool is_wide = info(edge.dtype).is_float
-                           ? !is_byte_float(edge.dtype)
-                           : edge.dtype == DType::s32 && !decoder.input("scale") &&
-                                 !info(graph.input(decoder, "src").dtype).is_float;
-  return is_wide && edge.kind == TensorKind::inner && node.input("bias") != decoder.dst() &&
+  return decodes_widely(graph, decoder) && edge.kind == TensorKind::inner &&
+         node.input("bias") != decoder.dst() &&
          std::ranges::count(node.inputs, decoder.dst(), &Port::tensor) == 1 &&
          std::ranges::all_of(decoder.inputs, is_given);
 }

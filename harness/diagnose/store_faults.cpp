@@ -45,6 +45,7 @@ auto rounding_by(double (*whole)(double)) {
 }
 
 double wrap(DType dtype, double x) {
+  if (!is_finite(x)) return round_to(dtype, x);
   const DTypeInfo& type = info(dtype);
   const double period = type.max - type.lowest + 1;
   const double whole = std::nearbyint(x);

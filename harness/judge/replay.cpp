@@ -32,8 +32,15 @@ class Abreast {
 
 // The chain saturates such a tensor but does not round it, as a fused kernel need not either. So
 // the replay's distance includes the rounding, and does not hang on a few ties.
-bool is_quantized(DType dtype) {
-  return info(dtype).bytes == 1 && dtype != DType::boolean && !info(dtype).has_infinity;
+bool is_quantized(DType dtype) { return dtype != DType::boolean && !info(dtype).has_infinity; }
+
+DType chained_type(const Tensor& tensor) {
+  return tensor.dtype == DType::boolean ? tensor.dtype : DType::f64;
+}
+
+DType replayed_type(const Tensor& tensor, bool is_fused) {
+  if (!info(tensor.dtype).has_nan) return tensor.dtype == DType::s32 ? DType::f64 : DType::f32;
+  return is_fused && tensor.kind == TensorKind::inner ? DType::f32 : tensor.dtype;
 }
 
 void saturate(const View& view, const DTypeInfo& type) {
@@ -67,32 +74,39 @@ double Drift::relative_replay_error() const {
 }
 double Drift::ratio() const { return error > 0 ? std::sqrt(error / replay_error) / allowed : 0; }
 
-Replay::Replay(const Graph& graph, const Contract& contract, const Values& inputs)
+Replay::Replay(const Graph& graph, const Contract& contract, const Values& inputs, Manner manner)
     : graph_(graph),
       contract_(contract),
+      marking_(contract),
+      manner_(manner),
       consumers_(consumers_of(graph)),
       chain_{inputs, views_of(inputs)},
-      replay_(chain_) {}
+      replay_(chain_) {
+  marking_.functions_keep_nan = false;
+}
+
+template <class TypeOf>
+void Replay::make_room(Track& track, const Node& node, const TypeOf& type_of) const {
+  for (const Port& port : node.outputs) {
+    const Tensor& tensor = graph_.tensors[port.tensor];
+    track.values[port.tensor] = std::make_shared<TensorData>(tensor, type_of(tensor));
+    track.views[port.tensor] = track.values[port.tensor]->view();
+  }
+}
 
 void Replay::advance() {
   const Node& node = graph_.nodes[next_];
-  for (Track* track : {&chain_, &replay_}) {
-    for (const Port& port : node.outputs) {
-      const Tensor& tensor = graph_.tensors[port.tensor];
-      const bool is_widened =
-          track == &chain_ && (info(tensor.dtype).is_float || is_quantized(tensor.dtype));
-      track->values[port.tensor] =
-          std::make_shared<TensorData>(tensor, is_widened ? DType::f64 : tensor.dtype);
-      track->views[port.tensor] = track->values[port.tensor]->view();
-    }
-    const Context context{graph_, contract_, track->views, ErrorModel::typical};
-    evaluate_into_views(context, node,
-                        track == &replay_ ? std::optional(Random{next_}) : std::nullopt);
-    if (const DType dtype = graph_.dst(node).dtype; track == &chain_ && is_quantized(dtype)) {
-      saturate(track->views[node.dst()], info(dtype));
-    }
-    release_after(graph_, consumers_, next_, track->values);
-  }
+  make_room(chain_, node, chained_type);
+  evaluate_into_views({graph_, contract_, chain_.views, ErrorModel::typical}, node);
+  if (const DType dtype = graph_.dst(node).dtype; is_quantized(dtype))
+    saturate(chain_.views[node.dst()], info(dtype));
+  release_after(graph_, consumers_, next_, chain_.values);
+
+  make_room(replay_, node,
+            [&](const Tensor& tensor) { return replayed_type(tensor, manner_.is_fused); });
+  evaluate_with_legal_errors({graph_, marking_, replay_.views, ErrorModel::typical}, node,
+                             Random{next_}, manner_.lean);
+  release_after(graph_, consumers_, next_, replay_.values);
   ++next_;
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/contract.hpp"
+#include "harness/judge/legal_errors.hpp"
 #include "harness/memory/tensor_data.hpp"
 #include "harness/result.hpp"
 #include "reference/recipe.hpp"
@@ -40,10 +41,19 @@ struct Drift {
 // which the contract allows. The replay's distance from the chain is the yardstick for a kernel's.
 class Replay {
  public:
-  Replay(const Graph& graph, const Contract& contract, const Values& inputs);
+  // Legal kernels differ in these.
+  struct Manner {
+    Lean lean = Lean::down;
+    bool is_fused = false;  // Then inner float tensors stay in f32
+  };
+
+  Replay(const Graph& graph, const Contract& contract, const Values& inputs, Manner manner);
 
   // Computes the next node, and frees what no later one reads.
   void advance();
+  void advance_to_end() {
+    while (next_ < graph_.nodes.size()) advance();
+  }
 
   // For a result of the last node, or an output.
   Drift drift(TensorId id, const View& got) const;
@@ -56,8 +66,13 @@ class Replay {
     std::vector<View> views;
   };
 
+  template <class TypeOf>
+  void make_room(Track& track, const Node& node, const TypeOf& type_of) const;
+
   const Graph& graph_;
   const Contract& contract_;
+  Contract marking_;  // Under which a NaN leaves all that follows from it open
+  Manner manner_;
   std::vector<std::vector<size_t>> consumers_;
   size_t next_ = 0;
   Track chain_;

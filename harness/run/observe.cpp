@@ -121,7 +121,8 @@ Observation observe(Program& program, const Terms& terms, const Values& inputs, 
   if (!whole || (by_node && graph.nodes.size() > 1))
     walk.emplace(program, terms, inputs, whole.has_value(), seen);
   std::optional<Replay> replay;
-  if (is_direct ? by_node && walk : terms.is_noisy) replay.emplace(graph, terms.contract, inputs);
+  if (is_direct ? by_node && walk : terms.is_noisy)
+    replay.emplace(graph, terms.contract, inputs, Replay::Manner{});
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     if (replay) replay->advance();
     if (walk) walk->step(index, replay);
@@ -141,6 +142,33 @@ Observation observe(Program& program, const Terms& terms, const Values& inputs, 
     seen.outputs = std::move(walk->of_outputs);
   }
   return seen;
+}
+
+void allow_for_conditioning(const Graph& graph, const Contract& contract, const Values& inputs,
+                            Observation& seen) {
+  constexpr Replay::Manner manners[] = {
+      {Lean::to_zero}, {Lean::up}, {Lean::to_zero, true}, {Lean::up, true}};
+  // Far beyond what chance does to the yardstick of a graph that is well conditioned.
+  constexpr double decisive = 4;
+  const auto is_clear = [](const OutputResult& output, const Drift& drift) {
+    return output.wrong == 0 && drift.ratio() <= 1;
+  };
+  const std::vector<TensorId> ids = graph.of_kind(TensorKind::output);
+  for (const Replay::Manner manner : manners) {
+    std::optional<Replay> replay;
+    for (size_t i = 0; i < seen.drifts.size(); ++i) {
+      if (is_clear(seen.outputs[i], seen.drifts[i])) continue;
+      if (!replay) replay.emplace(graph, contract, inputs, manner).advance_to_end();
+      const View& got = seen.values[ids[i]]->view();
+      const Drift drift = replay->drift(ids[i], got);
+      OutputResult output = replay->judge(ids[i], got, drift);
+      const bool differs = seen.outputs[i].wrong > 0 || drift.samples < seen.drifts[i].samples ||
+                           drift.replay_error > decisive * decisive * seen.drifts[i].replay_error;
+      if (!differs || !is_clear(output, drift)) continue;
+      seen.outputs[i] = std::move(output);
+      seen.drifts[i] = drift;
+    }
+  }
 }
 
 Values run_keeping_all(Program& program, const Terms& terms, const Values& inputs) {

@@ -42,6 +42,12 @@ Terms terms_from(const Graph& graph, size_t node, Terms terms);
 // The first of them with an element beyond its limit, or nullptr.
 const OutputResult* first_wrong(const std::vector<OutputResult>& outputs);
 
+// At a jump or a pole, such as a comparison of equal values or a division by one that underflows,
+// one legal kernel errs far more than another. An output that the usual replay faults is judged by
+// one of another manner instead, if that errs as much.
+void allow_for_conditioning(const Graph& graph, const Contract& contract, const Values& inputs,
+                            Observation& seen);
+
 // Runs the nodes one by one and keeps every tensor. The reference stands in for a node that the
 // backend runs only as part of a whole.
 Values run_keeping_all(Program& program, const Terms& terms, const Values& inputs);

@@ -80,6 +80,8 @@ class Trial {
   // Returns whether this draw is the last.
   bool judge_draw(const Inputs& inputs) {
     Observation seen = observe(program_, terms_, inputs.values, by_node_ && can_run_nodes());
+    if (!seen.failed_node)
+      allow_for_conditioning(test_.graph, terms_.contract, inputs.values, seen);
     const bool is_first_to_count =
         constrained_ == 0 || suspicion_.state() == Suspicion::State::open;
     suspicion_.add(seen.drifts, seen.outputs, draws_ * elements_ < poolable_elements,

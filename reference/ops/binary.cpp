@@ -151,7 +151,12 @@ class Binary : public PointwiseOp {
     if (alg == "add") return formula_from([](U a, U b) { return add(a, b); });
     if (alg == "sub") return formula_from([](U a, U b) { return add(a, {-b.value, b.bound}); });
     if (alg == "mul") return formula_from([](U a, U b) { return multiply(a, b); });
-    if (alg == "div") return formula_from([=](U a, U b) { return divide(a, b, error, underflow); });
+    if (alg == "div") {
+      return formula_from([=, is_open = is_computed(context.graph, node, "src1")](U a, U b) {
+        const U y = divide(a, b, error, underflow);
+        return U{y.value, (is_open & (b.value == 0)) ? infinity : y.bound};
+      });
+    }
     if (alg == "prelu") return formula_from([=](U a, U b) { return prelu(a, b, nan); });
     if (alg == "max" || alg == "min") {
       const bool is_max = alg == "max";

@@ -9,11 +9,14 @@ class Select : public PointwiseOp {
   Select()
       : PointwiseOp({.name = "select", .inputs = {"cond", "src", "src1"}, .outputs = {"dst"}}) {}
 
-  Formula formula(const Context& /*context*/, const Node& /*node*/) const override {
-    return [](std::span<const Estimates> in, int64_t count, EstimateStrip& out) {
-      simd_for(count, [cond = in[0], a = in[1], b = in[2], &out](int64_t i) {
+  Formula formula(const Context& context, const Node& /*node*/) const override {
+    return [nan_is_open = !context.contract.functions_keep_nan](std::span<const Estimates> in,
+                                                                int64_t count, EstimateStrip& out) {
+      simd_for(count, [cond = in[0], a = in[1], b = in[2], nan_is_open, &out](int64_t i) {
         const bool takes_a = cond.value[i] != 0;
-        const bool is_in_doubt = (cond.bound[i] > 0) & (cond.bound[i] >= std::abs(cond.value[i]));
+        const bool is_in_doubt =
+            ((cond.bound[i] > 0) & (cond.bound[i] >= std::abs(cond.value[i]))) |
+            (nan_is_open & std::isnan(cond.value[i]));
         const double bound = takes_a ? a.bound[i] : b.bound[i];
         out.value[i] = takes_a ? a.value[i] : b.value[i];
         out.bound[i] = is_in_doubt ? infinity : bound;

@@ -97,16 +97,27 @@ NamedKernel::Run compile(const dnnl::graph::partition& partition, const Translat
   };
 }
 
+// Split over two partitions, such a node would round its gate on the way.
+bool must_stay_whole(const Graph& graph, const Node& node) {
+  return node.op == "eltwise" && node.attrs.text("alg") == "swish" &&
+         graph.input(node, "src").dtype != DType::f32 && graph.dst(node).dtype != DType::f32;
+}
+
 // Marks the nodes of each partition that cannot run as wildcards. The schedule holds only if
 // there was none.
 Schedule schedule_of(const Graph& graph, const Translation& api, std::vector<bool>& is_wildcard) {
   Schedule schedule;
+  std::set<size_t> seen;
   for (const dnnl::graph::partition& partition : partitions_of(graph, api)) {
     std::set<size_t> nodes;
     for (const size_t op : partition.get_ops()) {
       nodes.insert(api.ops[op].nodes.begin(), api.ops[op].nodes.end());
     }
     if (nodes.empty()) continue;
+    for (const size_t node : nodes) {
+      if (!seen.insert(node).second && must_stay_whole(graph, graph.nodes[node]))
+        is_wildcard[node] = true;
+    }
     if (const size_t index = *nodes.begin(); api.is_wildcard[index]) {
       const Node& node = graph.nodes[index];
       schedule.steps.push_back(prepare_primitive(graph, Fusion::of(node)));

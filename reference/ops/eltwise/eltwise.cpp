@@ -13,10 +13,13 @@ namespace {
 // One node's function and the error that the contract allows it.
 class Rule {
  public:
-  Rule(const Contract& contract, const Node& node)
+  Rule(const Context& context, const Node& node)
       : function_(function_of(node)),
         coefficients_(coefficients_of(node)),
-        keeps_nan_(contract.functions_keep_nan) {
+        keeps_nan_(context.contract.functions_keep_nan),
+        has_open_pole_(function_.name == "pow" && coefficients_.beta < 0 &&
+                       is_computed(context.graph, node, "src")) {
+    const Contract& contract = context.contract;
     const double usual = function_.name == "sqrt" ? contract.sqrt_ulps : function_.factor;
     error_ = f32_unit * contract.factor_of(function_.name, usual);
     const auto [alpha, beta] = coefficients_;
@@ -37,12 +40,14 @@ class Rule {
     // A fractional power of a negative number has no real value, whatever C's pow makes of -inf.
     const bool is_root =
         function_.name == "pow" && coefficients_.beta != std::floor(coefficients_.beta);
-    simd_for(count, [&out, x, is_gated, is_root, keeps_nan = keeps_nan_](int64_t i) {
+    simd_for(count, [&out, x, is_gated, is_root, keeps_nan = keeps_nan_,
+                     has_open_pole = has_open_pole_](int64_t i) {
       const double input = x.value[i];
       const bool is_closed = is_gated & (std::abs(input) == infinity) & (out.value[i] == 0);
       const double bound =
           (is_closed | (is_root & (input == -infinity))) ? not_a_number : out.bound[i];
-      out.bound[i] = (std::isnan(input) & !keeps_nan) ? infinity : bound;
+      out.bound[i] =
+          ((std::isnan(input) & !keeps_nan) | (has_open_pole & (input == 0))) ? infinity : bound;
     });
   }
 
@@ -112,6 +117,7 @@ class Rule {
   const Function& function_;
   Coefficients coefficients_;
   bool keeps_nan_;
+  bool has_open_pole_;
   double error_;
   double scale_ = 1;
 };
@@ -126,7 +132,7 @@ class Eltwise : public FunctionOp {
   }
 
   Formula formula(const Context& context, const Node& node) const override {
-    return Rule(context.contract, node);
+    return Rule(context, node);
   }
 
   double plan_fill(const FillPlan& plan) const override {

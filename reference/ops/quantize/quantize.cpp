@@ -27,7 +27,8 @@ constexpr StripOf<double> ones = [] {
 }();
 
 template <class Rule>
-PointwiseOp::Formula formula_from(const Node& node, Rule rule) {
+PointwiseOp::Formula formula_from(const Graph& graph, const Node& node, Rule rule) {
+  const bool is_scale_computed = is_computed(graph, node, "scale");
   const bool has_scale = node.input("scale").has_value();
   const bool has_zero_point = node.input("zero_point").has_value();
   return [=](std::span<const Estimates> in, int64_t count, EstimateStrip& out) {
@@ -37,7 +38,9 @@ PointwiseOp::Formula formula_from(const Node& node, Rule rule) {
       const Operands all{x.value[i],     x.bound[i],     scale.value[i],
                          scale.bound[i], shift.value[i], shift.bound[i]};
       const auto [value, bound] = rule(all);
-      const double of_special = all.scale_bound > 0 ? infinity : 0;
+      const bool is_in_doubt = (all.x_bound + all.scale_bound + all.zero_point_bound > 0) |
+                               (is_scale_computed & (all.scale == 0));
+      const double of_special = is_in_doubt ? infinity : 0;
       out.value[i] = value;
       out.bound[i] = is_finite(value) ? bound : of_special;
     });
@@ -101,8 +104,8 @@ class Dequantize : public Affine {
   double plan_fill(const FillPlan& plan) const override { return plan_dequantize_fill(plan); }
 
   // With a zero point, x * s - z * s is as good a formula, and rounds both products.
-  Formula formula(const Context& /*context*/, const Node& node) const override {
-    return formula_from(node, [](Operands in) {
+  Formula formula(const Context& context, const Node& node) const override {
+    return formula_from(context.graph, node, [](Operands in) {
       const double centred = in.x - in.zero_point;
       const double subtracted = (f32_rounding(in.x) + f32_rounding(centred)) * std::abs(in.scale);
       const double products =
@@ -132,7 +135,7 @@ class Quantize : public Affine {
     const double error = 2 * context.contract.division_ulps * f32_unit;
     const double tie = info(context.graph.dst(node).dtype).is_float ? 0 : 0x1p-40;
     const double flushed = f32_underflow(context.contract);
-    return formula_from(node, [=](Operands in) {
+    return formula_from(context.graph, node, [=](Operands in) {
       const double size = std::abs(in.scale);
       const double quotient = in.x / in.scale;
       const double least = size - in.scale_bound;

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "reference/estimate.hpp"
+#include "reference/recipe.hpp"
+
+namespace ulpgate {
+
+// Which way an error mostly goes.
+enum class Lean : uint8_t {
+  down,     // As truncation does
+  to_zero,  // The same, but what is near zero vanishes, as in a flush
+  up,
+};
+
+// Evaluates a node as the worst legal kernel would: each value is moved by about its bound, and
+// rounded to its tensor's type, or to the view's where that is a wider float. Each view must be
+// able to hold a NaN, which marks a value that is not constrained.
+void evaluate_with_legal_errors(const Context& context, const Node& node, Random random, Lean lean);
+
+}  // namespace ulpgate
