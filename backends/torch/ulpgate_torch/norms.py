@@ -21,8 +21,8 @@ def parameters(src: Tensor, *given: Tensor | None) -> list[Tensor | None]:
 
 
 def affine(x: Tensor, scale: Tensor | None, shift: Tensor | None) -> Tensor:
-    x = x if scale is None else x * scale
-    return x if shift is None else x + shift
+    x = x if scale is None else x * scale.float()
+    return x if shift is None else x + shift.float()
 
 
 def lnorm(
