@@ -43,14 +43,16 @@ class ErringKeeper : public Keeper {
                                          : infinity;
     StripOf<double> moved;
     simd_for(count, [=, &moved, random = random_, lean = lean_ == Lean::up ? 0.9 : -0.9,
-                     vanishes = lean_ == Lean::to_zero, flushed = flushed_](int64_t i) {
+                     weight = lean_ == Lean::none ? 0.0 : 1.0, vanishes = lean_ == Lean::to_zero,
+                     flushed = flushed_](int64_t i) {
       const double value = estimates.value[i];
       const double size = std::abs(value);
       const double step =
           estimates.bound[i] + (size > 0x1p24 ? through_f32 * smaller(size, 0x1p31) * 0x1p-24 : 0);
       const double sign =
           static_cast<int32_t>(random.bits(static_cast<uint32_t>(first + i)) & 2) - 1;
-      const double erring = value + 0.5 * sign * step + lean * std::copysign(step, value);
+      const double erring =
+          value + weight * (0.5 * sign * step + lean * std::copysign(step, value));
       const double result = (vanishes & ((size <= step) | (size - step < flushed))) ? 0 : erring;
       const bool may_overflow = ((size > edge) & (size < infinity) & (step > 0)) | (size > end);
       moved[i] = (is_finite(step) & !may_overflow) ? result : not_a_number;

@@ -10,6 +10,7 @@ enum class Lean : uint8_t {
   down,     // As truncation does
   to_zero,  // The same, but what is near zero vanishes, as in a flush
   up,
+  none,  // Every result is correctly rounded, which keeps equal values equal
 };
 
 // Evaluates a node as the worst legal kernel would: each value is moved by about its bound, and

@@ -74,11 +74,13 @@ double Drift::relative_replay_error() const {
 }
 double Drift::ratio() const { return error > 0 ? std::sqrt(error / replay_error) / allowed : 0; }
 
-Replay::Replay(const Graph& graph, const Contract& contract, const Values& inputs, Manner manner)
+Replay::Replay(const Graph& graph, const Contract& contract, const Values& inputs, int64_t draw,
+               Manner manner)
     : graph_(graph),
       contract_(contract),
       marking_(contract),
       manner_(manner),
+      random_(Random{}.fork(draw)),
       consumers_(consumers_of(graph)),
       chain_{inputs, views_of(inputs)},
       replay_(chain_) {
@@ -105,7 +107,7 @@ void Replay::advance() {
   make_room(replay_, node,
             [&](const Tensor& tensor) { return replayed_type(tensor, manner_.is_fused); });
   evaluate_with_legal_errors({graph_, marking_, replay_.views, ErrorModel::typical}, node,
-                             Random{next_}, manner_.lean);
+                             random_.fork(next_), manner_.lean);
   release_after(graph_, consumers_, next_, replay_.values);
   ++next_;
 }

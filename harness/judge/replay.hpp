@@ -47,7 +47,9 @@ class Replay {
     bool is_fused = false;  // Then inner float tensors stay in f32
   };
 
-  Replay(const Graph& graph, const Contract& contract, const Values& inputs, Manner manner);
+  // Each draw gets other errors, or a tensor of one element would have the same luck in all.
+  Replay(const Graph& graph, const Contract& contract, const Values& inputs, int64_t draw,
+         Manner manner);
 
   // Computes the next node, and frees what no later one reads.
   void advance();
@@ -73,6 +75,7 @@ class Replay {
   const Contract& contract_;
   Contract marking_;  // Under which a NaN leaves all that follows from it open
   Manner manner_;
+  Random random_;
   std::vector<std::vector<size_t>> consumers_;
   size_t next_ = 0;
   Track chain_;

@@ -122,7 +122,7 @@ Observation observe(Program& program, const Terms& terms, const Values& inputs, 
     walk.emplace(program, terms, inputs, whole.has_value(), seen);
   std::optional<Replay> replay;
   if (is_direct ? by_node && walk : terms.is_noisy)
-    replay.emplace(graph, terms.contract, inputs, Replay::Manner{});
+    replay.emplace(graph, terms.contract, inputs, terms.draw, Replay::Manner{});
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     if (replay) replay->advance();
     if (walk) walk->step(index, replay);
@@ -144,10 +144,10 @@ Observation observe(Program& program, const Terms& terms, const Values& inputs, 
   return seen;
 }
 
-void allow_for_conditioning(const Graph& graph, const Contract& contract, const Values& inputs,
+void allow_for_conditioning(const Graph& graph, const Terms& terms, const Values& inputs,
                             Observation& seen) {
   constexpr Replay::Manner manners[] = {
-      {Lean::to_zero}, {Lean::up}, {Lean::to_zero, true}, {Lean::up, true}};
+      {Lean::to_zero}, {Lean::up}, {Lean::none}, {Lean::to_zero, true}, {Lean::up, true}};
   // Far beyond what chance does to the yardstick of a graph that is well conditioned.
   constexpr double decisive = 4;
   const auto is_clear = [](const OutputResult& output, const Drift& drift) {
@@ -158,7 +158,8 @@ void allow_for_conditioning(const Graph& graph, const Contract& contract, const 
     std::optional<Replay> replay;
     for (size_t i = 0; i < seen.drifts.size(); ++i) {
       if (is_clear(seen.outputs[i], seen.drifts[i])) continue;
-      if (!replay) replay.emplace(graph, contract, inputs, manner).advance_to_end();
+      if (!replay)
+        replay.emplace(graph, terms.contract, inputs, terms.draw, manner).advance_to_end();
       const View& got = seen.values[ids[i]]->view();
       const Drift drift = replay->drift(ids[i], got);
       OutputResult output = replay->judge(ids[i], got, drift);

@@ -17,6 +17,7 @@ struct Terms {
   // Whether the inputs leave rounding errors independent enough for a replay to be a fair
   // yardstick.
   bool is_noisy;
+  int64_t draw = 0;
 };
 
 // What one run of a graph, on one set of inputs, showed.
@@ -45,7 +46,7 @@ const OutputResult* first_wrong(const std::vector<OutputResult>& outputs);
 // At a jump or a pole, such as a comparison of equal values or a division by one that underflows,
 // one legal kernel errs far more than another. An output that the usual replay faults is judged by
 // one of another manner instead, if that errs as much.
-void allow_for_conditioning(const Graph& graph, const Contract& contract, const Values& inputs,
+void allow_for_conditioning(const Graph& graph, const Terms& terms, const Values& inputs,
                             Observation& seen);
 
 // Runs the nodes one by one and keeps every tensor. The reference stands in for a node that the

@@ -48,6 +48,7 @@ class Trial {
 
   Result run() {
     for (bool is_done = false; !is_done && result_.status != Status::failed; ++draws_) {
+      terms_.draw = draws_;
       const Inputs inputs = draw_inputs();
       notes_ = inputs.notes;
       try {
@@ -80,8 +81,7 @@ class Trial {
   // Returns whether this draw is the last.
   bool judge_draw(const Inputs& inputs) {
     Observation seen = observe(program_, terms_, inputs.values, by_node_ && can_run_nodes());
-    if (!seen.failed_node)
-      allow_for_conditioning(test_.graph, terms_.contract, inputs.values, seen);
+    if (!seen.failed_node) allow_for_conditioning(test_.graph, terms_, inputs.values, seen);
     const bool is_first_to_count =
         constrained_ == 0 || suspicion_.state() == Suspicion::State::open;
     suspicion_.add(seen.drifts, seen.outputs, draws_ * elements_ < poolable_elements,

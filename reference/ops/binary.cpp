@@ -78,12 +78,17 @@ Uncertain prelu(Uncertain a, Uncertain b, bool keeps_nan) {
 }
 
 template <class Compare>
-PointwiseOp::Formula comparison(Compare compare, bool keeps_nan) {
+PointwiseOp::Formula comparison(Compare compare, const Context& context) {
+  const bool keeps_nan = context.contract.functions_keep_nan;
+  // A replay has no way to carry "either 0 or 1" on, so there the result is open.
+  const double of_nan = context.model == ErrorModel::typical ? infinity : 1;
   return formula_from([=](Uncertain a, Uncertain b) {
     const double doubt = a.bound + b.bound;
     const bool is_close = (doubt > 0) & (std::abs(a.value - b.value) <= doubt);
     const bool is_free = (std::isnan(a.value) | std::isnan(b.value)) & !keeps_nan;
-    return Uncertain{compare(a.value, b.value) ? 1.0 : 0.0, (is_close | is_free) ? 1.0 : 0.0};
+    return Uncertain{compare(a.value, b.value) ? 1.0 : 0.0, is_free    ? of_nan
+                                                            : is_close ? 1.0
+                                                                       : 0.0};
   });
 }
 
@@ -163,12 +168,12 @@ class Binary : public PointwiseOp {
       return formula_from(
           [=](U a, U b) { return extreme(a, b, (a.value > b.value) == is_max, nan); });
     }
-    if (alg == "ge") return comparison(std::greater_equal<>(), nan);
-    if (alg == "gt") return comparison(std::greater<>(), nan);
-    if (alg == "le") return comparison(std::less_equal<>(), nan);
-    if (alg == "lt") return comparison(std::less<>(), nan);
-    return alg == "eq" ? comparison(std::equal_to<>(), nan)
-                       : comparison(std::not_equal_to<>(), nan);
+    if (alg == "ge") return comparison(std::greater_equal<>(), context);
+    if (alg == "gt") return comparison(std::greater<>(), context);
+    if (alg == "le") return comparison(std::less_equal<>(), context);
+    if (alg == "lt") return comparison(std::less<>(), context);
+    return alg == "eq" ? comparison(std::equal_to<>(), context)
+                       : comparison(std::not_equal_to<>(), context);
   }
 
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {

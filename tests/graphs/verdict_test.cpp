@@ -97,6 +97,24 @@ TEST(GraphVerdict, UnusualChainsPassACorrectKernel) {
   }
 }
 
+TEST(GraphVerdict, CodesMayOverflowBeforeTheirScaleBringsThemBack) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=model --matmul --dt=bf16:s8:bf16 --attr-scales=wei:per_oc --fill=exponents "
+      "4x64:64x32");
+  EXPECT_EQ(outcome.count(Status::failed), 0) << outcome;
+  EXPECT_EQ(outcome.results.size(), 1) << outcome;
+}
+
+TEST(GraphVerdict, AGradientMayOverflowInsideItsBracket) {
+  const Outcome outcome = run_graph(
+      "--backend=model --fill=near-overflow",
+      R"("x": {"shape": [3, 4]}, "dy": {"shape": [3, 4]}, "m": {"shape": [3]}, "v": {"shape": [3]})",
+      R"({"name": "a", "op": "reorder", "inputs": {"src": "x"}},
+         {"name": "b", "op": "lnorm_bwd", "inputs": {"src": "a", "diff_dst": "dy", "mean": "m", "var": "v"}})");
+  EXPECT_EQ(outcome.count(Status::failed), 0) << outcome;
+  EXPECT_EQ(outcome.results.size(), 1) << outcome;
+}
+
 TEST(GraphVerdict, AnAttributeThatMeansNothingIsNotBlamedOnTheKernel) {
   for (const std::string op :
        {R"("op": "eltwise", "inputs": {"src": "x"}, "attrs": {"alg": "tanh", "as_flag": true})",

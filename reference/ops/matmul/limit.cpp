@@ -9,6 +9,20 @@ namespace {
 // mean|x|^2 / mean(x^2) is 1 for constant, 0.75 for uniform and 0.64 for normal values.
 constexpr double least_evenness = 0.4;
 
+// Of those that are not zero.
+double least_size(const View& view) {
+  double least = infinity;
+  const View walk = view.in_memory_order();
+  StripOf<double> values;
+  for (int64_t first = 0; first < walk.count(); first += strip_length) {
+    const int64_t count = std::min(strip_length, walk.count() - first);
+    walk.read(first, count, values.data());
+    for (const double value : std::span(values.data(), count))
+      least = value != 0 ? smaller(std::abs(value), least) : least;
+  }
+  return least;
+}
+
 }  // namespace
 
 MatmulTerms::MatmulTerms(const Context& context, const Node& node, bool sum_has_a_start)
@@ -23,6 +37,13 @@ MatmulTerms::MatmulTerms(const Context& context, const Node& node, bool sum_has_
 
     const bool is_edge = context.views[*node.input(role)].dtype != graph.input(node, role).dtype;
     if (is_edge && graph.input(node, role).dtype == DType::f16) side.range = DType::f16;
+    const Coding coding = coding_of(graph, node, role);
+    if (coding.scale && graph.tensors[*coding.scale].kind == TensorKind::input &&
+        !coding_of(graph, node, role == "src" ? "wei" : "src").scale) {
+      const DTypeInfo& type = info(graph.tensors[coding.codes].dtype);
+      side.code_gain = larger(1 / least_size(context.views[*coding.scale]), 1);
+      side.largest_code = type.max - type.lowest;
+    }
     return side;
   };
   a = side_of("src");
@@ -98,7 +119,8 @@ bool MatmulLimit::needs_magnitudes(int64_t rows) const {
 void MatmulLimit::estimate_row(int64_t row, const double* bias, const double* start,
                                StripJoiner::Room out) const {
   if (terms_.are_integers) return estimate_integers(row, bias, start, out);
-  if (terms_.has_addends || terms_.a.doubt.offset + terms_.b.doubt.offset > 0)
+  if (terms_.has_addends || terms_.a.doubt.offset + terms_.b.doubt.offset > 0 ||
+      terms_.a.code_gain * terms_.b.code_gain > 1)
     return estimate_floats<true>(row, bias, start, out);
   estimate_floats<false>(row, bias, start, out);
 }
@@ -113,7 +135,8 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
        typical = is_typical_ ? 1.0 : 0.0, per_root_depth = 1 / std::sqrt(depth_),
        a_doubt = terms_.a.doubt, b_doubt = terms_.b.doubt, depth = depth_, folding = terms_.folding,
        adds_offsets = terms_.has_float_codes ? 1.0 : 0.0,
-       a_terms = terms_.a.doubt.offset > 0 ? depth_ : 0,
+       code_gain = terms_.a.code_gain * terms_.b.code_gain, a_code = terms_.a.largest_code,
+       b_code = terms_.b.largest_code, a_terms = terms_.a.doubt.offset > 0 ? depth_ : 0,
        b_terms = terms_.b.doubt.offset > 0 ? depth_ : 0](int64_t j) {
         const double sum = sums[j];
         const double of_magnitudes = measured[j];
@@ -141,8 +164,11 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         double rounded = weight;   // What the additions' errors are in proportion to
         double converted = 0;      // The error that remains where the sum is exact
         double offsets = 0;
+        double unscaled = 0;  // The reach before any scale is applied
         double value = sum;
         if constexpr (has_extras) {
+          unscaled = smaller(smaller(a.magnitude * b_code, a_code * b.magnitude[j]),
+                             magnitude * code_gain);
           const double bias_size = is_finite(bias[j]) ? std::abs(bias[j]) : 0;
           const double start_size = is_finite(start[j]) ? std::abs(start[j]) : 0;
           // An offset that stays in one operand meets every value of the other, going in and out.
@@ -172,8 +198,8 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         const bool may_turn_nan =
             !is_plain & (a_loss + of_b.loss[j] + a_doubt.offset + b_doubt.offset > 0);
         out.value[j] = value;
-        out.bound[j] =
-            settle_nonfinite(value, may_turn_nan ? infinity : rule.unless_overflow(bound, reach));
+        out.bound[j] = settle_nonfinite(
+            value, may_turn_nan ? infinity : rule.unless_overflow(bound, larger(unscaled, reach)));
       };
   simd_for(columns_, estimate);
 }

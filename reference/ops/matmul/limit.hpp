@@ -11,6 +11,10 @@ struct MatmulTerms {
   struct Side {
     Doubt doubt;
     DType range;  // The narrowest that it may pass through
+    // Where this side alone has scales, a kernel may add its codes' products and scale the sum. The
+    // codes are at most so many times the values, and at most so large.
+    double code_gain = 1;
+    double largest_code = infinity;
   };
 
   Side a;

@@ -144,7 +144,8 @@ class GroupPass {
     StripOf<double> x;
     walk_.src.read(first, count, x.data());
     bundle.each(count, [&out, &x, &lanes, own = rule_.inversion + rule_.rounding,
-                        underflow = 4 * rule_.sums.underflow](int64_t i, int64_t lane) {
+                        underflow = 4 * rule_.sums.underflow,
+                        max = rule_.sums.max](int64_t i, int64_t lane) {
       const double g = out.value[i];
       const double special = lanes.special[lane];
       const double xhat = (x[i] - lanes.mean[lane]) * lanes.factor[lane];
@@ -153,8 +154,11 @@ class GroupPass {
           own * std::abs(g) + lanes.level_error[lane] + std::abs(xhat) * lanes.slope_error[lane];
       const double bound = std::abs(lanes.gain[lane]) * unscaled +
                            underflow * (1 + std::abs(x[i]) + std::abs(lanes.mean[lane]));
+      // The bracket may overflow before the gain brings it back.
+      const bool overflows =
+          std::abs(g) + std::abs(lanes.level[lane]) + std::abs(xhat * lanes.slope[lane]) > max;
       out.value[i] = value;
-      out.bound[i] = is_finite(value) ? smaller(bound, infinity) : special;
+      out.bound[i] = is_finite(value) ? (overflows ? infinity : smaller(bound, infinity)) : special;
     });
   }
 
