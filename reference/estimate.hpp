@@ -13,9 +13,10 @@
 namespace ulpgate {
 
 // The reference's word on some elements: the fp64 `value`, and the `bound` within which a legal
-// kernel holds it just before the last rounding, to the tensor's type. Two bounds are special:
-//   infinity  nothing is owed, since a legal kernel may overflow or the like;
-//   NaN       the value itself or a NaN is owed.
+// kernel holds it just before the last rounding, to the tensor's type. Three bounds are special:
+//   infinity     nothing is owed, since a legal kernel may overflow or the like;
+//   NaN          the value itself or a NaN is owed;
+//   either_sign  the value, which is not finite, or its negation is owed.
 // Both arrays may be read up to a whole vector past the last element.
 struct Estimates {
   const double* value;
@@ -24,6 +25,8 @@ struct Estimates {
   // the other side can be held to what rounding to nearest does. A sink may ignore it.
   const double* one_sided = nullptr;
 };
+
+constexpr double either_sign = -std::numeric_limits<double>::infinity();
 
 struct EstimateStrip {
   StripOf<double> value;

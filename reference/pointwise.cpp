@@ -42,7 +42,7 @@ void cross_edge(DType dtype, const Contract& contract, Estimates in, int64_t cou
 // result.
 void inherit_doubt(Estimates operand, bool nonfinite_is_free, int64_t count, EstimateStrip& out) {
   simd_for(count, [=, &out](int64_t i) {
-    const bool is_pinned = operand.bound[i] < infinity;
+    const bool is_pinned = is_finite(operand.bound[i]);
     const bool is_free = !is_pinned || (nonfinite_is_free && !is_finite(operand.value[i]));
     out.bound[i] = is_free ? infinity : out.bound[i];
   });

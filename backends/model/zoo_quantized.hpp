@@ -63,7 +63,7 @@ inline constexpr Specimen quantized_zoo[] = {
      "A matmul rounds ties away from zero", "ties-away"},
     {"quantize-wraps", "fault=integer-store-wraps", Kind::store, "quantize",
      "--ddt=s8,u8",
-     "Quantizing wraps where it should saturate", "store-wraps"},
+     "Quantizing wraps where it should saturate", "store-wraps inf-mishandled"},
     {"requantize-wraps", "fault=integer-store-wraps", Kind::store, "int8-matmul",
      "--dt=u8:s8:s8,s8:s8:u8",
      "A scaled matmul wraps where it should saturate", "store-wraps"},

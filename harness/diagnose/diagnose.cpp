@@ -105,25 +105,26 @@ Explanation order_of_sum(Program& program, const Requirement& broken,
 
 }  // namespace
 
-Explanation diagnose(Program& program, const Terms& terms, const Values& run, double wrong_share) {
-  if (has_direct_limits(program.graph())) {
+Explanation diagnose(Program& program, const Terms& terms, const Values& run,
+                     const OutputResult* wrong) {
+  if (wrong != nullptr && has_direct_limits(program.graph())) {
     const auto search = [&](Program& small, const Values& small_run) {
       return find_cause(small, terms, small_run, Extent::corner);
     };
-    Explanation found = unless_it_throws(
-        [&] { return search_miniature(program, terms, run, wrong_share, search); });
+    Explanation found =
+        unless_it_throws([&] { return search_miniature(program, terms, run, *wrong, search); });
     if (found) return found;
   }
   return unless_it_throws([&] { return find_cause(program, terms, run, Extent::whole); });
 }
 
 Explanation diagnose_part(Program& program, const Terms& terms, std::span<const size_t> nodes,
-                          const Values& all, double wrong_share) {
+                          const Values& all, const OutputResult* wrong) {
   return unless_it_throws([&] {
     const Part part(program.graph(), nodes);
     Program alone(program.plugin(), part.graph);
     return diagnose(alone, terms_from(program.graph(), nodes.front(), terms),
-                    alone.run(part.inputs_from(all)), wrong_share);
+                    alone.run(part.inputs_from(all)), wrong);
   });
 }
 

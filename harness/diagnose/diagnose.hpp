@@ -9,15 +9,16 @@
 // throws: a run that fails only leaves the cause unknown.
 namespace ulpgate {
 
-// `run` holds the inputs and the wrong outputs of `program`, and `wrong_share` says how much of the
-// first such output is wrong. A cause with no code has only words to add to the symptom.
+// `run` holds the inputs and the wrong outputs of `program`, and `wrong` is the verdict on the
+// first of those, if single elements are. A cause with no code has only words to add to the
+// symptom.
 std::optional<Cause> diagnose(Program& program, const Terms& terms, const Values& run,
-                              double wrong_share);
+                              const OutputResult* wrong);
 
 // For the nodes of a graph that were blamed. `all` holds every tensor that they read.
 std::optional<Cause> diagnose_part(Program& program, const Terms& terms,
                                    std::span<const size_t> nodes, const Values& all,
-                                   double wrong_share);
+                                   const OutputResult* wrong);
 
 // For a property that `run` does not have.
 std::optional<Cause> diagnose_property(Program& program, const Terms& terms, const Values& run,

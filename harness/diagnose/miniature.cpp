@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/judge/direct.hpp"
 #include "reference/axis_trace.hpp"
 
 namespace ulpgate {
@@ -25,6 +26,20 @@ bool is_mirrored(const OutputEvidence& output, const View& corner) {
   });
 }
 
+double wrong_share_of(const OutputResult& output) {
+  return static_cast<double>(output.wrong) / static_cast<double>(output.count);
+}
+
+// A fault that is denser in the corner has a region, which only the whole can show. Errors that are
+// far larger elsewhere come from a second fault.
+bool stands_for(const OutputResult& corner, const OutputResult& whole) {
+  constexpr double spread = 16;
+  const bool is_as_far_off =
+      spread * corner.limit_ratio >= whole.limit_ratio ||
+      (is_finite(whole.limit_ratio) && spread * corner.max_abs >= whole.max_abs);
+  return is_as_far_off && wrong_share_of(corner) < 2 * wrong_share_of(whole);
+}
+
 // The smallest that should hold enough wrong elements, if that saves work.
 std::optional<Graph> choose_corner(const Graph& whole, double wrong_share) {
   const int64_t elements = whole.element_total();
@@ -41,9 +56,9 @@ std::optional<Graph> choose_corner(const Graph& whole, double wrong_share) {
 }  // namespace
 
 Explanation search_miniature(
-    Program& program, const Terms& terms, const Values& run, double wrong_share,
+    Program& program, const Terms& terms, const Values& run, const OutputResult& wrong,
     const std::function<Explanation(Program& small, const Values& small_run)>& search) {
-  std::optional<Graph> corner = choose_corner(program.graph(), wrong_share);
+  std::optional<Graph> corner = choose_corner(program.graph(), wrong_share_of(wrong));
   if (!corner) return std::nullopt;
   Program small(program.plugin(), std::move(*corner));
   const Graph& graph = small.graph();
@@ -60,10 +75,10 @@ Explanation search_miniature(
   };
   if (evidence.wrong_count() == 0 || !std::ranges::all_of(evidence.outputs, mirrors))
     return std::nullopt;
-  // A fault that is denser here than in the whole has a region, which only the whole can show.
-  const OutputEvidence& wrong = evidence.first_wrong();
-  const auto count = static_cast<double>(graph.tensors[wrong.tensor].count());
-  if (static_cast<double>(wrong.wrong_count) >= 2 * wrong_share * count) return std::nullopt;
+  const std::vector<OutputResult> outputs =
+      judge_directly(graph, terms.contract, terms.fill, values);
+  const OutputResult* own = first_wrong(outputs);
+  if (own == nullptr || !stands_for(*own, wrong)) return std::nullopt;
   return search(small, values);
 }
 

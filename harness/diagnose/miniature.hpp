@@ -9,10 +9,10 @@ namespace ulpgate {
 // A search takes dozens of runs and evaluations, so a large case hands it to a corner of itself.
 
 // Runs the first few slices of a failing run alone. Where the kernel gives them the same wrong
-// values, about as often as in the whole, the fault depends on neither size nor place, and this
-// returns what `search` finds in them.
+// values, about as often and as far off as in the whole, the fault depends on neither size nor
+// place, and this returns what `search` finds in them.
 Explanation search_miniature(
-    Program& program, const Terms& terms, const Values& run, double wrong_share,
+    Program& program, const Terms& terms, const Values& run, const OutputResult& wrong,
     const std::function<Explanation(Program& small, const Values& small_run)>& search);
 
 }  // namespace ulpgate

@@ -61,6 +61,7 @@ void saturate(const View& view, const DTypeInfo& type) {
 
 void Drift::merge(const Drift& other) {
   samples += other.samples;
+  open += other.open;
   signal += other.signal;
   error += other.error;
   replay_error += other.replay_error;
@@ -123,8 +124,9 @@ Drift Replay::drift(TensorId id, const View& got) const {
       const double want = strips[0][i];
       const double replay_error = strips[1][i] - want;
       const double error = strips[2][i] - want;
+      part.open += is_finite(replay_error) ? 0 : 1;
       if (!is_finite(error + replay_error)) continue;
-      part.merge({1, want * want, error * error, replay_error * replay_error, std::abs(want),
+      part.merge({1, 0, want * want, error * error, replay_error * replay_error, std::abs(want),
                   std::abs(replay_error)});
     }
     parts[first / elements_per_task] = part;
@@ -141,7 +143,7 @@ OutputResult Replay::judge(TensorId id, const View& got, const Drift& drift) con
   double bound = Drift::allowed_peak * own.replay_peak;
   if (own.samples < Drift::least_samples && own.replay_peak > 0)
     bound = larger(bound, own.signal_peak / 2);
-  if (info(tensor.dtype).is_float || is_quantized(tensor.dtype))
+  if (tensor.dtype != DType::s32 && tensor.dtype != DType::boolean)
     bound = larger(bound, 2 * Grid(tensor.dtype).gap(own.signal_peak));
 
   const Abreast<2> tensors({chain_.views[id], replay_.views[id]});

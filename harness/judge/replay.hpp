@@ -22,6 +22,7 @@ struct Drift {
   static constexpr int64_t least_samples = 256;
 
   int64_t samples = 0;
+  int64_t open = 0;   // Elements for which the chain or the replay has no number
   double signal = 0;  // Sums of squares
   double error = 0;
   double replay_error = 0;
@@ -35,6 +36,10 @@ struct Drift {
   double ratio() const;
   bool is_proven() const { return samples >= least_samples && ratio() > 1; }
 };
+
+inline bool is_near(const OutputResult& output, const Drift& drift) {
+  return output.wrong == 0 && drift.ratio() <= 1;
+}
 
 // Carrying worst-case bounds through a deep graph gives limits as large as the signal. So the graph
 // is run twice here, node by node: as a pure fp64 chain, and as a replay that has only the errors

@@ -15,7 +15,7 @@ class StoreRule {
   const ScreenRule& screen_rule() const { return screen_; }
 
   bool accepts(double want, double bound, double got) const {
-    const double reach = bound == bound ? bound : 0;
+    const double reach = larger(bound, 0);
     const bool is_free = (bound == infinity) | (want - reach <= free_below_) |
                          (smaller(std::abs(want), infinity) >= free_from_) |
                          (((want != want) | (bound != bound)) & (got >= nan_stands_in_from_));
@@ -23,7 +23,8 @@ class StoreRule {
     const bool is_flushed = (got == 0) & (std::abs(want) - reach < screen_.flushed);
     const bool loses_sign = std::copysign(sign_weight_, got) != std::copysign(sign_weight_, want);
     const bool is_stored = lies_between(end(want - reach, -1), end(want + reach, 1), got);
-    return is_free | is_due_nan | ((is_flushed | is_stored) & !loses_sign);
+    const bool is_mirrored = (bound == either_sign) & lies_between(-want, -want, got);
+    return is_free | is_due_nan | is_mirrored | ((is_flushed | is_stored) & !loses_sign);
   }
 
   // The same for a strip, vectorised: 1 or 0 for each element.
@@ -43,7 +44,7 @@ class StoreRule {
 
   // The largest error that is accepted, near enough.
   double limit(double want, double bound) const {
-    const double rounded = bound + screen_.store_gaps * screen_.grid.gap(want);
+    const double rounded = larger(bound, 0) + screen_.store_gaps * screen_.grid.gap(want);
     return is_finite(want) & (bound == bound) & (detour_weight_ > 0) ? rounded : 0;
   }
 

@@ -127,7 +127,7 @@ Observation observe(Program& program, const Terms& terms, const Values& inputs, 
     if (replay) replay->advance();
     if (walk) walk->step(index, replay);
   }
-  seen.values = whole ? std::move(*whole) : std::move(walk->values);
+  seen.values = whole ? std::move(*whole) : walk->values;
   check_padding(graph, terms.contract, seen.values);
 
   if (is_direct) {
@@ -137,39 +137,17 @@ Observation observe(Program& program, const Terms& terms, const Values& inputs, 
       const View& got = seen.values[id]->view();
       seen.drifts.push_back(replay->drift(id, got));
       seen.outputs.push_back(replay->judge(id, got, seen.drifts.back()));
+      const auto strays = [&](const View& view) {
+        const Drift drift = replay->drift(id, view);
+        return !is_near(replay->judge(id, view, drift), drift);
+      };
+      seen.strays_op_by_op.push_back(!is_near(seen.outputs.back(), seen.drifts.back()) && walk &&
+                                     strays(walk->values[id]->view()));
     }
   } else {
     seen.outputs = std::move(walk->of_outputs);
   }
   return seen;
-}
-
-void allow_for_conditioning(const Graph& graph, const Terms& terms, const Values& inputs,
-                            Observation& seen) {
-  constexpr Replay::Manner manners[] = {
-      {Lean::to_zero}, {Lean::up}, {Lean::none}, {Lean::to_zero, true}, {Lean::up, true}};
-  // Far beyond what chance does to the yardstick of a graph that is well conditioned.
-  constexpr double decisive = 4;
-  const auto is_clear = [](const OutputResult& output, const Drift& drift) {
-    return output.wrong == 0 && drift.ratio() <= 1;
-  };
-  const std::vector<TensorId> ids = graph.of_kind(TensorKind::output);
-  for (const Replay::Manner manner : manners) {
-    std::optional<Replay> replay;
-    for (size_t i = 0; i < seen.drifts.size(); ++i) {
-      if (is_clear(seen.outputs[i], seen.drifts[i])) continue;
-      if (!replay)
-        replay.emplace(graph, terms.contract, inputs, terms.draw, manner).advance_to_end();
-      const View& got = seen.values[ids[i]]->view();
-      const Drift drift = replay->drift(ids[i], got);
-      OutputResult output = replay->judge(ids[i], got, drift);
-      const bool differs = seen.outputs[i].wrong > 0 || drift.samples < seen.drifts[i].samples ||
-                           drift.replay_error > decisive * decisive * seen.drifts[i].replay_error;
-      if (!differs || !is_clear(output, drift)) continue;
-      seen.outputs[i] = std::move(output);
-      seen.drifts[i] = drift;
-    }
-  }
 }
 
 Values run_keeping_all(Program& program, const Terms& terms, const Values& inputs) {

@@ -26,6 +26,8 @@ struct Observation {
   bool op_by_op = false;
   std::vector<OutputResult> outputs;
   std::vector<Drift> drifts;  // One per output, if they were judged against a replay
+  // For each of those: whether it is too far off also where the nodes run one by one.
+  std::vector<bool> strays_op_by_op;
 
   std::vector<NodeResult> nodes;
   std::optional<size_t> failed_node;    // The first that is wrong on the inputs that it got
@@ -42,12 +44,6 @@ Terms terms_from(const Graph& graph, size_t node, Terms terms);
 
 // The first of them with an element beyond its limit, or nullptr.
 const OutputResult* first_wrong(const std::vector<OutputResult>& outputs);
-
-// At a jump or a pole, such as a comparison of equal values or a division by one that underflows,
-// one legal kernel errs far more than another. An output that the usual replay faults is judged by
-// one of another manner instead, if that errs as much.
-void allow_for_conditioning(const Graph& graph, const Terms& terms, const Values& inputs,
-                            Observation& seen);
 
 // Runs the nodes one by one and keeps every tensor. The reference stands in for a node that the
 // backend runs only as part of a whole.

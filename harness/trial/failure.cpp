@@ -94,10 +94,8 @@ std::optional<Cause> Explainer::find_cause(const Inputs& inputs, const Observati
   }
   options_.before_diagnosis(result_);
   const OutputResult* wrong = seen.failed_node ? &seen.failed_output : first_wrong(seen.outputs);
-  const double share =
-      wrong != nullptr ? static_cast<double>(wrong->wrong) / static_cast<double>(wrong->count) : 0;
-  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all, share)
-                             : diagnose(program_, terms_, seen.values, share);
+  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all, wrong)
+                             : diagnose(program_, terms_, seen.values, wrong);
 }
 
 // Returns the nodes that fail together.

@@ -8,6 +8,7 @@
 #include "harness/judge/suspicion.hpp"
 #include "harness/run/offline.hpp"
 #include "harness/run_causes.hpp"
+#include "harness/trial/conditioning.hpp"
 #include "harness/trial/failure.hpp"
 #include "reference/empty.hpp"
 

@@ -159,7 +159,7 @@ class Binary : public PointwiseOp {
     if (alg == "div") {
       return formula_from([=, is_open = is_computed(context.graph, node, "src1")](U a, U b) {
         const U y = divide(a, b, error, underflow);
-        return U{y.value, (is_open & (b.value == 0)) ? infinity : y.bound};
+        return U{y.value, (is_open & (b.value == 0) & (y.bound == 0)) ? either_sign : y.bound};
       });
     }
     if (alg == "prelu") return formula_from([=](U a, U b) { return prelu(a, b, nan); });

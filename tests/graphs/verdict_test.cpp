@@ -97,6 +97,22 @@ TEST(GraphVerdict, UnusualChainsPassACorrectKernel) {
   }
 }
 
+TEST(GraphVerdict, AJumpOrAPolePassesACorrectKernel) {
+  const std::string chains[] = {
+      R"({"name": "a", "op": "eltwise", "inputs": {"src": "x"}, "attrs": {"alg": "linear"}},
+         {"name": "b", "op": "softmax", "inputs": {"src": "a"}},
+         {"name": "y", "op": "binary", "inputs": {"src": "b", "src1": "b"}, "attrs": {"alg": "div"}})",
+      R"({"name": "a", "op": "binary", "inputs": {"src": "x", "src1": "x"}, "attrs": {"alg": "div"}, "type": "f16"},
+         {"name": "b", "op": "transpose", "inputs": {"src": "a"}, "attrs": {"perm": [1, 0]}, "type": "f16"},
+         {"name": "y", "op": "matmul", "inputs": {"src": "b", "wei": "x"}})"};
+  for (const std::string& ops : chains) {
+    const Outcome outcome = run_graph(
+        "--backend=model:fuse=true:div=reciprocal:flush=f32:order=serial:acc-rounding=truncate",
+        R"("x": {"shape": [32, 32], "type": "f16"})", ops);
+    EXPECT_EQ(outcome.status, 0) << ops << outcome;
+  }
+}
+
 TEST(GraphVerdict, CodesMayOverflowBeforeTheirScaleBringsThemBack) {
   const Outcome outcome = run_ulpgate(
       "--backend=model --matmul --dt=bf16:s8:bf16 --attr-scales=wei:per_oc --fill=exponents "

@@ -27,6 +27,16 @@ class PythonBackend : public PythonTest {
   }
 };
 
+TEST_F(PythonBackend, ACornersFaultIsNotBlamedForWorseElsewhere) {
+  const std::string kernel =
+      "def reorder(node, src):\n    y = (src.view('u4') & 0xffff0000).view('f4')\n";
+  const std::string arguments = " --reorder --ddt=bf16 --fill=normal 1100x1030";
+  const std::string end = "    return y.astype(node.dtype)";
+  EXPECT_EQ(run(kernel + end, arguments).results.at(0).cause, "store-truncates");
+  EXPECT_EQ(run(kernel + "    y[1024:] = 0\n" + end, arguments).results.at(0).cause,
+            "beyond-limit");
+}
+
 TEST_F(PythonBackend, JudgesAThreeLineMatmul) {
   const std::string arguments = " --matmul --stag=ab,ba 20x512:512x18 2x3x4:1x4x5";
   const Outcome right = run_matmul("return src @ wei", arguments);

@@ -17,7 +17,7 @@ class Rule {
       : function_(function_of(node)),
         coefficients_(coefficients_of(node)),
         keeps_nan_(context.contract.functions_keep_nan),
-        has_open_pole_(function_.name == "pow" && coefficients_.beta < 0 &&
+        has_open_pole_(function_.name == "pow" && std::fmod(coefficients_.beta, 2) == -1 &&
                        is_computed(context.graph, node, "src")) {
     const Contract& contract = context.contract;
     const double usual = function_.name == "sqrt" ? contract.sqrt_ulps : function_.factor;
@@ -46,8 +46,8 @@ class Rule {
       const bool is_closed = is_gated & (std::abs(input) == infinity) & (out.value[i] == 0);
       const double bound =
           (is_closed | (is_root & (input == -infinity))) ? not_a_number : out.bound[i];
-      out.bound[i] =
-          ((std::isnan(input) & !keeps_nan) | (has_open_pole & (input == 0))) ? infinity : bound;
+      const bool is_at_pole = has_open_pole & (input == 0) & (bound == 0);
+      out.bound[i] = (std::isnan(input) & !keeps_nan) ? infinity : is_at_pole ? either_sign : bound;
     });
   }
 

@@ -38,9 +38,9 @@ PointwiseOp::Formula formula_from(const Graph& graph, const Node& node, Rule rul
       const Operands all{x.value[i],     x.bound[i],     scale.value[i],
                          scale.bound[i], shift.value[i], shift.bound[i]};
       const auto [value, bound] = rule(all);
-      const bool is_in_doubt = (all.x_bound + all.scale_bound + all.zero_point_bound > 0) |
-                               (is_scale_computed & (all.scale == 0));
-      const double of_special = is_in_doubt ? infinity : 0;
+      const bool is_in_doubt = all.x_bound + all.scale_bound + all.zero_point_bound > 0;
+      const bool is_at_pole = is_scale_computed & (all.scale == 0);
+      const double of_special = is_in_doubt ? infinity : is_at_pole ? either_sign : 0;
       out.value[i] = value;
       out.bound[i] = is_finite(value) ? bound : of_special;
     });
