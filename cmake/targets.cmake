@@ -19,6 +19,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 # Loops use & and | on booleans, so that they have no branch.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>)
+# A lambda in a template may use a capture in some instances only.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-unused-lambda-capture>)
 # SSSE3 adds a copy of each kernel for no machine that SSE4 or the scalar code does not serve.
 add_compile_definitions(HWY_DISABLED_TARGETS=HWY_SSSE3)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

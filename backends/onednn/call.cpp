@@ -62,7 +62,7 @@ Desc Call::planned(const Operand& operand, int64_t runtime_axes) const {
 std::optional<Operand> Call::packed(const Operand& operand, const Desc& desc) {
   if (operand.desc != desc && fusion_.is_whole_graph && has_one_use(graph, operand.tensor)) {
     const Tensor& tensor = graph.tensors[operand.tensor];
-    const Operand wanted{desc, operand.dims, operand.dtype, operand.tensor};
+    Operand wanted{desc, operand.dims, operand.dtype, operand.tensor};
     if (const std::optional<std::string> tag = tag_for(tensor, wanted)) {
       program.ask_for(tensor, *tag);
       return wanted;

@@ -51,7 +51,7 @@ void saturate(const View& view, const DTypeInfo& type) {
     // An 8-bit float may give NaN instead, so nothing is owed.
     simd_for(count, [&x, low = type.lowest, high = type.max, has_nan = type.has_nan](int64_t i) {
       const double held = x[i] < low ? low : x[i] > high ? high : x[i];
-      x[i] = has_nan & (held != x[i]) ? not_a_number : held;
+      x[i] = (has_nan & (held != x[i])) ? not_a_number : held;
     });
     walk.write(first, count, x.data());
   });

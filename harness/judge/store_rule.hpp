@@ -45,7 +45,7 @@ class StoreRule {
   // The largest error that is accepted, near enough.
   double limit(double want, double bound) const {
     const double rounded = larger(bound, 0) + screen_.store_gaps * screen_.grid.gap(want);
-    return is_finite(want) & (bound == bound) & (detour_weight_ > 0) ? rounded : 0;
+    return (is_finite(want) & (bound == bound) & (detour_weight_ > 0)) ? rounded : 0;
   }
 
  private:

@@ -184,7 +184,7 @@ void Tally::measure_irregular(Part& part, const Screened& screened,
     const Grid& grid = rule.screen_rule().grid;
     const double want = rule.held(screened.want[i]);
     const double error = std::abs(screened.got[i] - want) / grid.gap(want);
-    ulps[i] = (ratios[i] > 1) & !is_regular(grid, screened.want[i], screened.got[i]) ? error : 0;
+    ulps[i] = ((ratios[i] > 1) & !is_regular(grid, screened.want[i], screened.got[i])) ? error : 0;
   });
   part.ulps.add(ulps.data(), screened.suspects);
 }

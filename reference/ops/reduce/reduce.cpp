@@ -139,7 +139,7 @@ struct Reducer {
           larger(rooted - root(larger(value - bound, 0)), root(value + bound) - rooted);
       const double widened = moved + power_error(unit, rooted) * rooted;
       out.value[lane] = rooted;
-      out.bound[lane] = is_finite(value) & is_finite(bound) ? widened : bound;
+      out.bound[lane] = (is_finite(value) & is_finite(bound)) ? widened : bound;
     });
   }
 
