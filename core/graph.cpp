@@ -1,6 +1,7 @@
 #include "core/graph.hpp"
 
 #include <algorithm>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 

@@ -1,7 +1,10 @@
 #include "reference/coding.hpp"
 
 #include <algorithm>
+#include <span>
 
+#include "core/float_math.hpp"
+#include "core/simd/loop.hpp"
 #include "core/text.hpp"
 #include "reference/op.hpp"
 
@@ -39,6 +42,22 @@ bool has_open_layout(const Graph& graph, TensorId id) {
              coding_of(graph, node, port.role).codes == id;
     });
   });
+}
+
+Extremes extremes_of(const View& parameter) {
+  Extremes found{infinity, 0, infinity};
+  const View walk = parameter.in_memory_order();
+  StripOf<double> values;
+  for (int64_t first = 0; first < walk.count(); first += strip_length) {
+    const int64_t count = std::min(strip_length, walk.count() - first);
+    walk.read(first, count, values.data());
+    for (const double value : std::span(values.data(), count)) {
+      if (value == 0) continue;
+      found = {smaller(std::abs(value), found.least), larger(std::abs(value), found.largest),
+               smaller(grain_of(value), found.grain)};
+    }
+  }
+  return found;
 }
 
 std::optional<double> common_value(const Tensor& scale) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/graph.hpp"
+#include "core/view.hpp"
 
 namespace ulpgate {
 
@@ -23,6 +24,15 @@ Coding coding_of(const Graph& graph, const Node& node, std::string_view role);
 // Whether a backend may choose the layout of this tensor: it is an input that is not in place, and
 // holds the codes of an operand whose op leaves that open.
 bool has_open_layout(const Graph& graph, TensorId id);
+
+// Of the magnitudes in a scale or a zero point, zeros aside.
+struct Extremes {
+  double least;
+  double largest;
+  double grain;  // The finest
+};
+
+Extremes extremes_of(const View& parameter);
 
 // The value of a scale that the case states as one number.
 std::optional<double> common_value(const Tensor& scale);

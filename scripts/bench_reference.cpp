@@ -39,7 +39,7 @@ void compare() {
   const Case test = square_matmul();
   const Node& node = test.graph.nodes.front();
   const Contract contract;
-  const Values values = fill_inputs(test, contract, 0, {}).values;
+  const Values values = fill_inputs(test, contract, 0, test.graph).values;
   const std::vector<View> views = views_of(values);
   const std::vector<double> a = values_of(views[0]);
   const std::vector<double> b = values_of(views[1]);

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+
 #include <filesystem>
 
 #include "harness/report/sweep_summary.hpp"

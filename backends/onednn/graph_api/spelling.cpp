@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backends/onednn/names.hpp"
+
 namespace ulpgate::onednn {
 namespace {
 

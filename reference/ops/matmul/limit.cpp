@@ -9,20 +9,6 @@ namespace {
 // mean|x|^2 / mean(x^2) is 1 for constant, 0.75 for uniform and 0.64 for normal values.
 constexpr double least_evenness = 0.4;
 
-// Of those that are not zero.
-double least_size(const View& view) {
-  double least = infinity;
-  const View walk = view.in_memory_order();
-  StripOf<double> values;
-  for (int64_t first = 0; first < walk.count(); first += strip_length) {
-    const int64_t count = std::min(strip_length, walk.count() - first);
-    walk.read(first, count, values.data());
-    for (const double value : std::span(values.data(), count))
-      least = value != 0 ? smaller(std::abs(value), least) : least;
-  }
-  return least;
-}
-
 }  // namespace
 
 MatmulTerms::MatmulTerms(const Context& context, const Node& node, bool sum_has_a_start)
@@ -41,7 +27,7 @@ MatmulTerms::MatmulTerms(const Context& context, const Node& node, bool sum_has_
     if (coding.scale && graph.tensors[*coding.scale].kind == TensorKind::input &&
         !coding_of(graph, node, role == "src" ? "wei" : "src").scale) {
       const DTypeInfo& type = info(graph.tensors[coding.codes].dtype);
-      side.code_gain = larger(1 / least_size(context.views[*coding.scale]), 1);
+      side.code_gain = larger(1 / extremes_of(context.views[*coding.scale]).least, 1);
       side.largest_code = type.max - type.lowest;
     }
     return side;

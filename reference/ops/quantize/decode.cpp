@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/float_math.hpp"
 #include "core/parallel.hpp"
+#include "reference/coding.hpp"
 #include "reference/ops/quantize/quantize.hpp"
 #include "reference/pointwise.hpp"
 
@@ -57,23 +58,6 @@ class Decoded : public Sink {
   std::mutex mutex_;
 };
 
-// The largest magnitude of a parameter, and its finest grain.
-std::pair<double, double> extremes_of(const View& view) {
-  double largest = 0;
-  double grain = infinity;
-  const View walk = view.coalesced();
-  StripOf<double> values;
-  for (int64_t first = 0; first < walk.count(); first += strip_length) {
-    const int64_t count = std::min(strip_length, walk.count() - first);
-    walk.read(first, count, values.data());
-    for (int64_t i = 0; i < count; ++i) {
-      largest = larger(std::abs(values[i]), largest);
-      grain = smaller(grain_of(values[i]), grain);
-    }
-  }
-  return {largest, grain};
-}
-
 }  // namespace
 
 // The view's rounding to f32 and the kernel's, to the edge through f32, may point opposite ways.
@@ -90,11 +74,11 @@ Doubt decode_operand(const Context& context, const Node& node) {
     doubt.relative = 2 * f32_unit + (declared == DType::f32 ? 0 : gaps * Grid(declared).step);
   }
   if (node.input("zero_point")) {
-    const auto [largest, grain] = extremes_of(context.view(node, "zero_point"));
-    const auto [largest_scale, scale_grain] =
-        node.input("scale") ? extremes_of(context.view(node, "scale")) : std::pair(1.0, 1.0);
-    doubt.offset = largest * largest_scale;
-    doubt.offset_grain = grain * scale_grain;
+    const Extremes shift = extremes_of(context.view(node, "zero_point"));
+    const Extremes scale =
+        node.input("scale") ? extremes_of(context.view(node, "scale")) : Extremes{1, 1, 1};
+    doubt.offset = shift.largest * scale.largest;
+    doubt.offset_grain = shift.grain * scale.grain;
   }
   return doubt;
 }
