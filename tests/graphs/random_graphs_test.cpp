@@ -42,7 +42,7 @@ class RandomGraph {
   }
 
   std::string input(const Dims& dims) {
-    const std::string name = fmt::format("x{}", inputs_.size());
+    std::string name = fmt::format("x{}", inputs_.size());
     inputs_.push_back(
         fmt::format(R"("{}": {{"shape": "{}", "type": "{}"}})", name, to_string(dims), type()));
     return name;
