@@ -43,6 +43,7 @@ void furnish(const TempDir& folder) {
     folder.write(batch, "--matmul 2x3:3x4\n");
   }
   folder.write("inputs/known/eigen", "format: 1\nbackend: eigen:threads=2\n");
+  folder.write("inputs/known/smoke", read_file(source_path("inputs/known/smoke")));
   folder.write("my_kernels.py", read_file(source_path("examples/numpy_kernels.py")));
   fs::create_symlink(fs::path(ulpgate_path()).parent_path() / "lib/ulpgate/model.so",
                      folder.path("libmine.so"));

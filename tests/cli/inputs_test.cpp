@@ -1,8 +1,11 @@
 #include <gmock/gmock.h>
 
+#include <regex>
 #include <set>
 
 #include "tests/support/command.hpp"
+#include "tests/support/temp_dir.hpp"
+#include "tests/vendors/vendor.hpp"
 
 namespace ulpgate::test {
 namespace {
@@ -25,12 +28,16 @@ std::string ending(const Outcome& outcome) {
 class ShippedInputs : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (!has_backend(GetParam())) GTEST_SKIP() << GetParam() << " is not built";
+    const std::string name = GetParam().substr(0, GetParam().find(':'));
+    if (!has_backend(name)) GTEST_SKIP() << name << " is not built";
+    if (GetParam().ends_with("avx2") && !cpu_has_avx2()) GTEST_SKIP() << "needs AVX2";
   }
 };
 
 TEST_P(ShippedInputs, SmokeChecksTheFiveMainDrivers) {
-  const Outcome outcome = run_ulpgate("--backend=" + GetParam() + " --batch=inputs/smoke");
+  const std::string known =
+      GetParam() == "model" ? "" : " --known-failures=" + source_path("inputs/known/smoke");
+  const Outcome outcome = run_ulpgate("--backend=" + GetParam() + " --batch=inputs/smoke" + known);
   EXPECT_EQ(outcome.status, 0) << ending(outcome);
   // A sticky --fill that outlived its line would quietly replace the later drivers' own fills.
   EXPECT_THAT(outcome.out, testing::HasSubstr("--fill=exact-moments"));
@@ -45,8 +52,12 @@ TEST(CiBatch, PassesOnTheModelAndChecksEveryDriver) {
   EXPECT_EQ(drivers_that_passed(outcome).size(), 11);
 }
 
-INSTANTIATE_TEST_SUITE_P(Backends, ShippedInputs, testing::Values("onednn", "model"),
-                         [](const auto& test) { return test.param; });
+// The cap stands in for a CPU without AVX-512.
+INSTANTIATE_TEST_SUITE_P(Backends, ShippedInputs,
+                         testing::Values("onednn", "onednn:isa=avx2", "model"),
+                         [](const auto& test) {
+                           return std::regex_replace(test.param, std::regex("\\W"), "_");
+                         });
 
 }  // namespace
 }  // namespace ulpgate::test
