@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/judge/direct.hpp"
 #include "harness/judge/keeper.hpp"
+#include "harness/judge/replay.hpp"
 
 namespace ulpgate {
 namespace {
@@ -44,6 +47,16 @@ Distance distance_to(const Graph& graph, const Contract& contract, const Values&
   return distance;
 }
 
+bool fits(const Graph& graph, const Contract& contract, const Values& run) {
+  if (has_direct_limits(graph)) return fits_directly(graph, contract, "", run);
+  Replay replay(graph, contract, run, 0, {});
+  replay.advance_to_end();
+  return std::ranges::all_of(graph.of_kind(TensorKind::output), [&](TensorId id) {
+    const Drift drift = replay.drift(id, run[id]->view());
+    return !drift.is_proven() && replay.judge(id, run[id]->view(), drift).wrong == 0;
+  });
+}
+
 }  // namespace
 
 Explanation narrow_inner_tensor(const Graph& graph, const Contract& contract, const Values& run) {
@@ -70,7 +83,7 @@ Explanation narrow_inner_tensor(const Graph& graph, const Contract& contract, co
       const Distance distance = distance_to(cast, contract, run);
       if (!distance.is_far_below(best)) continue;
       // Coming closer on the right elements is no account of the wrong ones.
-      if (has_direct_limits(cast) && !fits_directly(cast, contract, "", run)) continue;
+      if (!fits(cast, contract, run)) continue;
       best = distance;
       found = {"narrow-intermediate",
                fmt::format("the intermediate is cast to {} before {}: the reference gives the "

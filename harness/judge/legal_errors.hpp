@@ -13,6 +13,9 @@ enum class Lean : uint8_t {
   none,  // Every result is correctly rounded, which keeps equal values equal
 };
 
+// Past this magnitude a value of a float type may overflow in one legal kernel and not in another.
+double overflow_edge(const Contract& contract, DType dtype);
+
 // Evaluates a node as the worst legal kernel would: each value is moved by about its bound, and
 // rounded to its tensor's type, or to the view's where that is a wider float. Each view must be
 // able to hold a NaN, which marks a value that is not constrained.

@@ -43,16 +43,19 @@ DType replayed_type(const Tensor& tensor, bool is_fused) {
   return is_fused && tensor.kind == TensorKind::inner ? DType::f32 : tensor.dtype;
 }
 
-void saturate(const View& view, const DTypeInfo& type) {
+void saturate(const View& view, const Contract& contract, DType dtype) {
+  const DTypeInfo& type = info(dtype);
+  // An 8-bit float may give NaN instead, so nothing is owed.
+  const double slack = is_fp8(dtype) ? larger(overflow_edge(contract, dtype) - type.max, 0) : 0;
   const View walk = view.in_memory_order();
   parallel_pieces(walk.count(), strip_length, [&](int64_t first, int64_t count) {
     StripOf<double> x;
     walk.read(first, count, x.data());
-    // An 8-bit float may give NaN instead, so nothing is owed.
-    simd_for(count, [&x, low = type.lowest, high = type.max, has_nan = type.has_nan](int64_t i) {
-      const double held = x[i] < low ? low : x[i] > high ? high : x[i];
-      x[i] = (has_nan & (held != x[i])) ? not_a_number : held;
-    });
+    simd_for(count,
+             [&x, slack, low = type.lowest, high = type.max, has_nan = type.has_nan](int64_t i) {
+               const double held = x[i] < low ? low : x[i] > high ? high : x[i];
+               x[i] = (has_nan & (std::abs(held - x[i]) > slack)) ? not_a_number : held;
+             });
     walk.write(first, count, x.data());
   });
 }
@@ -102,7 +105,7 @@ void Replay::advance() {
   make_room(chain_, node, chained_type);
   evaluate_into_views({graph_, contract_, chain_.views, ErrorModel::typical}, node);
   if (const DType dtype = graph_.dst(node).dtype; is_quantized(dtype))
-    saturate(chain_.views[node.dst()], info(dtype));
+    saturate(chain_.views[node.dst()], contract_, dtype);
   release_after(graph_, consumers_, next_, chain_.values);
 
   make_room(replay_, node,
@@ -160,7 +163,7 @@ OutputResult Replay::judge(TensorId id, const View& got, const Drift& drift) con
   });
   OutputResult result = tally.result();
   // Zeros fail by their RMS even where no single element is sure to show it.
-  if (own.signal > Drift::allowed * Drift::allowed * own.replay_error)
+  if (own.samples >= Drift::least_samples && own.rejects_zeros())
     result.constrained = std::max(result.constrained, own.samples);
   return result;
 }

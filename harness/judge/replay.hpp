@@ -34,6 +34,7 @@ struct Drift {
   double relative_replay_error() const;
   // As a share of the limit.
   double ratio() const;
+  bool rejects_zeros() const { return signal > allowed * allowed * replay_error; }
   bool is_proven() const { return samples >= least_samples && ratio() > 1; }
 };
 

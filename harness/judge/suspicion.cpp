@@ -17,30 +17,59 @@ double chance_of(double ratio) { return std::max(2 / (std::numbers::pi * ratio),
 
 void Suspicion::add(std::span<const Drift> drifts, std::span<const OutputResult> outputs,
                     bool may_pool, bool may_redraw) {
-  if (!is_pooling_) pooled_.assign(drifts.size(), {});
+  records_.resize(drifts.size());
+  if (!is_pooling_) {
+    pooled_.assign(drifts.size(), {});
+    for (Record& record : records_) record.constrained_in_round = 0;
+  }
   is_pooling_ = false;
   drifting_.reset();
   double worst = 0;
   for (size_t i = 0; i < drifts.size(); ++i) {
     Drift& drift = pooled_[i];
+    Record& record = records_[i];
     drift.merge(drifts[i]);
-    if (outputs[i].wrong > 0) worst = std::max(worst, Drift::allowed_peak * outputs[i].limit_ratio);
+    record.constrained_in_round += outputs[i].constrained;
+    double excess = outputs[i].wrong > 0 ? Drift::allowed_peak * outputs[i].limit_ratio : 0;
     const bool is_short = drift.samples > 0 && drift.samples < Drift::least_samples;
     if (is_short && may_pool && may_redraw) {
       is_pooling_ = true;
-    } else if (drift.ratio() > 1 && (may_redraw || !is_short)) {
-      worst = std::max(worst, Drift::allowed * drift.ratio());
-      drifting_ = i;
+    } else if (may_redraw || !is_short) {
+      if (drift.ratio() > 1) {
+        excess = std::max(excess, Drift::allowed * drift.ratio());
+        drifting_ = i;
+      }
+      if (drift.rejects_zeros())
+        record.constrained_in_round = std::max(record.constrained_in_round, drift.samples);
     }
+    record.rounds_over += excess > 0 ? 1 : 0;
+    worst = std::max(worst, excess);
   }
   if (worst > 0) {
     is_pooling_ = false;
     chance_ *= chance_of(worst);
     state_ = chance_ < no_explanation || !may_redraw ? State::proven : State::open;
+  } else if (is_pooling_) {
+    state_ = State::open;
   } else {
-    state_ = is_pooling_ ? State::open : State::cleared;
-    if (!is_pooling_) chance_ = 1;
+    state_ = State::cleared;
+    chance_ = 1;
+    for (Record& record : records_) record.constrained += record.constrained_in_round;
   }
+}
+
+int64_t Suspicion::constrained() const {
+  int64_t count = 0;
+  for (const Record& record : records_) count += record.constrained;
+  return count;
+}
+
+int64_t Suspicion::unanswered_rounds() const {
+  int64_t most = 0;
+  for (const Record& record : records_) {
+    if (record.constrained == 0) most = std::max(most, record.rounds_over);
+  }
+  return most;
 }
 
 }  // namespace ulpgate

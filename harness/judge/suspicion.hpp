@@ -26,10 +26,21 @@ class Suspicion {
   const std::vector<Drift>& pooled() const { return pooled_; }
   // An output that is over the limit in that round.
   std::optional<size_t> drifting_output() const { return drifting_; }
+  // The elements, of rounds within the limit, in which a zero would have been wrong.
+  int64_t constrained() const;
+  // The most rounds that an output was over the limit in, if zeros would have passed its others.
+  int64_t unanswered_rounds() const;
 
  private:
+  struct Record {  // Of one output
+    int64_t constrained_in_round = 0;
+    int64_t constrained = 0;
+    int64_t rounds_over = 0;
+  };
+
   State state_ = State::cleared;
   std::vector<Drift> pooled_;
+  std::vector<Record> records_;
   std::optional<size_t> drifting_;
   bool is_pooling_ = false;
   double chance_ = 1;

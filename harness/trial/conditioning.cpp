@@ -1,5 +1,7 @@
 #include "harness/trial/conditioning.hpp"
 
+#include <algorithm>
+
 namespace ulpgate {
 namespace {
 
@@ -24,9 +26,10 @@ bool may_replace(const Drift& other, const Drift& usual, Replay::Manner manner,
 
 }  // namespace
 
-void allow_for_conditioning(const Graph& graph, const Terms& terms, const Values& inputs,
+bool allow_for_conditioning(const Graph& graph, const Terms& terms, const Values& inputs,
                             Observation& seen) {
   const std::vector<TensorId> ids = graph.of_kind(TensorKind::output);
+  bool has_replaced = false;
   for (const Replay::Manner manner : other_manners) {
     std::optional<Replay> replay;
     for (size_t i = 0; i < seen.drifts.size(); ++i) {
@@ -42,8 +45,17 @@ void allow_for_conditioning(const Graph& graph, const Terms& terms, const Values
         continue;
       seen.outputs[i] = std::move(output);
       seen.drifts[i] = drift;
+      has_replaced = true;
     }
   }
+  return has_replaced;
+}
+
+bool may_be_conditioning(const Graph& graph, const Terms& terms, const Values& inputs,
+                         Observation seen) {
+  seen.strays_op_by_op.assign(seen.drifts.size(), true);
+  return allow_for_conditioning(graph, terms, inputs, seen) &&
+         std::ranges::equal(seen.outputs, seen.drifts, is_near);
 }
 
 }  // namespace ulpgate

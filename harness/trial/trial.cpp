@@ -21,6 +21,8 @@ constexpr int64_t wanted_constrained = 16;
 constexpr int64_t max_draws = 32;
 constexpr int64_t cheap_elements = 1 << 20;
 constexpr int64_t poolable_elements = 1 << 26;
+// Where nearly every round constrains nothing, chance can put one or two over the limit.
+constexpr int64_t telling_rounds = 3;
 
 Terms terms_of(const Case& test, const Program& program) {
   const GeneralFill* general = find_general_fill(test.fill.name);
@@ -61,11 +63,13 @@ class Trial {
         explainer_.fail({error.cause(), error.what()},
                         options_.dump_folder.empty() ? Values() : draw_inputs().values);
       } catch (const NotExported&) {
-        if (suspicion_.state() != Suspicion::State::open || rounds_ == 0) throw;
+        const bool is_open = suspicion_.state() == Suspicion::State::open;
+        if (rounds_ == 0 || (!is_open && suspicion_.unanswered_rounds() == 0)) throw;
         throw Untestable(
-            "the error is over the limit in each of the {} rounds that were exported, which may "
+            "the error is over the limit in each of the {} rounds that were exported{}, which may "
             "still be chance; export it again with --rounds={}",
-            rounds_, decisive_rounds);
+            rounds_, is_open ? "" : " unless zeros would have passed",
+            is_open ? decisive_rounds : max_draws);
       }
     }
     if (result_.status != Status::failed) conclude();
@@ -88,7 +92,8 @@ class Trial {
     suspicion_.add(seen.drifts, seen.outputs, draws_ * elements_ < poolable_elements,
                    inputs.is_random);
     rounds_ += ends_round() ? 1 : 0;
-    constrained_ += constrained_in(seen);
+    constrained_ =
+        seen.drifts.empty() ? constrained_ + constrained_in(seen) : suspicion_.constrained();
 
     const bool is_wrong = seen.drifts.empty() ? first_wrong(seen.outputs) != nullptr
                                               : suspicion_.state() == Suspicion::State::proven;
@@ -112,6 +117,11 @@ class Trial {
   }
 
   void fail(const Inputs& inputs, Observation seen) {
+    if (!can_run_nodes() && may_be_conditioning(test_.graph, terms_, inputs.values, seen)) {
+      throw Untestable(
+          "the error is over the limit, but at a jump or a pole where legal kernels differ as "
+          "much; only a backend that runs the nodes one by one can tell");
+    }
     if (!by_node_ && can_run_nodes() && test_.graph.nodes.size() > 1) {
       Observation closer = observe(program_, terms_, inputs.values, true);
       seen.failed_node = closer.failed_node;
@@ -127,14 +137,23 @@ class Trial {
     show_drift_ratios();
     // With no elements, leaving memory alone or writing zeros is all that is asked.
     if (has_empty_tensor(test_.graph)) return;
+    if (const int64_t over = suspicion_.unanswered_rounds(); over >= telling_rounds) {
+      return mistrust(fmt::format(
+          "the error is over the limit in {} of {} rounds, and zeros would have passed the others",
+          over, rounds_));
+    }
     if (constrained_ > 0) return explainer_.explain_properties(shown_run_);
     const Node& first = test_.graph.nodes.front();
     if (op_of(first).owes_only_zeros(test_.graph, first)) return;
     if (test_.may_constrain_nothing)
       throw Unsupported("the fill {} constrains nothing here", test_.fill.name);
+    mistrust("zeros would have passed too");
+  }
+
+  void mistrust(std::string reason) {
     result_.status = Status::mistrusted;
     result_.cause = unconstrained_cause;
-    result_.detail = "zeros would have passed too";
+    result_.detail = std::move(reason);
   }
 
   bool can_run_nodes() const { return !program_.plugin().is_offline(); }
@@ -152,6 +171,7 @@ class Trial {
     if (inputs.must_draw_all) return done < inputs.draws_wanted;
     if (suspicion_.state() == Suspicion::State::open) return true;
     if (!seen.drifts.empty() && rounds_ < options_.least_rounds) return true;
+    if (suspicion_.unanswered_rounds() > 0 && rounds_ < max_draws) return true;
     if (done >= max_draws) return false;
     const int64_t outputs = seen.outputs.front().count;
     if (constrained_ == 0 && outputs < 4096 && done < 8) return true;

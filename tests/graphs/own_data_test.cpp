@@ -179,6 +179,17 @@ TEST_F(OwnData, TooFewRoundsNeitherPassNorFail) {
   expect_only_cause("untestable", "export it again with --rounds=11");
 }
 
+// Whether a softmax underflows to 0 decides between 1 and NaN.
+TEST_F(OwnData, APoleThatOnlyNodesCouldExcuseIsNoFailure) {
+  folder_.write("g.json",
+                R"({"ulpgate_graph": 1, "inputs": {"x": {"shape": [32, 32], "type": "f16"}},
+    "ops": [{"name": "a", "op": "eltwise", "inputs": {"src": "x"}, "attrs": {"alg": "linear"}},
+            {"name": "b", "op": "softmax", "inputs": {"src": "a"}},
+            {"name": "y", "op": "binary", "inputs": {"src": "b", "src1": "b"}, "attrs": {"alg": "div"}}]})");
+  for (const fs::path& run : exported("--graph --fill=near-overflow --case=g.json")) answer(run);
+  expect_only_cause("untestable", "at a jump or a pole");
+}
+
 TEST_F(OwnData, TheExampleAnswersAnExport) {
   require("numpy");
   if (IsSkipped()) return;

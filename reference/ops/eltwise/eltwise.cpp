@@ -17,8 +17,7 @@ class Rule {
       : function_(function_of(node)),
         coefficients_(coefficients_of(node)),
         keeps_nan_(context.contract.functions_keep_nan),
-        has_open_pole_(function_.name == "pow" && std::fmod(coefficients_.beta, 2) == -1 &&
-                       is_computed(context.graph, node, "src")) {
+        is_src_computed_(is_computed(context.graph, node, "src")) {
     const Contract& contract = context.contract;
     const double usual = function_.name == "sqrt" ? contract.sqrt_ulps : function_.factor;
     error_ = f32_unit * contract.factor_of(function_.name, usual);
@@ -40,13 +39,19 @@ class Rule {
     // A fractional power of a negative number has no real value, whatever C's pow makes of -inf.
     const bool is_root =
         function_.name == "pow" && coefficients_.beta != std::floor(coefficients_.beta);
-    simd_for(count, [&out, x, is_gated, is_root, keeps_nan = keeps_nan_,
-                     has_open_pole = has_open_pole_](int64_t i) {
+    // At -0, C's pow gives +inf for a negative root and IEEE 754's rSqrt gives -inf. A computed
+    // zero may have either sign, which an odd power keeps too.
+    const bool is_open_at_minus_zero = is_root && coefficients_.beta < 0;
+    const bool is_odd = function_.name == "pow" && std::fmod(coefficients_.beta, 2) == -1;
+    const bool is_open_at_zero = is_src_computed_ && (is_odd || is_open_at_minus_zero);
+    simd_for(count, [=, &out, keeps_nan = keeps_nan_](int64_t i) {
       const double input = x.value[i];
       const bool is_closed = is_gated & (std::abs(input) == infinity) & (out.value[i] == 0);
       const double bound =
           (is_closed | (is_root & (input == -infinity))) ? not_a_number : out.bound[i];
-      const bool is_at_pole = has_open_pole & (input == 0) & (bound == 0);
+      const bool is_at_pole =
+          (input == 0) & (bound == 0) &
+          (is_open_at_zero | (is_open_at_minus_zero & (std::copysign(1.0, input) < 0)));
       out.bound[i] = (std::isnan(input) & !keeps_nan) ? infinity : is_at_pole ? either_sign : bound;
     });
   }
@@ -117,7 +122,7 @@ class Rule {
   const Function& function_;
   Coefficients coefficients_;
   bool keeps_nan_;
-  bool has_open_pole_;
+  bool is_src_computed_;
   double error_;
   double scale_ = 1;
 };
