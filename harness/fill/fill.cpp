@@ -98,6 +98,10 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
       recipes[id] = {Pattern::constant(parse_real(*value))};
     }
   }
+  // What is added must be drawn first, which a zero point that serves as codes too may not be.
+  for (Recipe& recipe : recipes) {
+    if (recipe.added && recipes[*recipe.added].added) recipe.added.reset();
+  }
   return recipes;
 }
 

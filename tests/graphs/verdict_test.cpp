@@ -113,6 +113,23 @@ TEST(GraphVerdict, AJumpOrAPolePassesACorrectKernel) {
   }
 }
 
+TEST(GraphVerdict, AZeroPointMayServeAsCodesToo) {
+  for (const std::string ops :
+       {R"({"name": "a", "op": "dequantize", "inputs": {"src": "x", "zero_point": "y"}},
+           {"name": "b", "op": "dequantize", "inputs": {"src": "y", "zero_point": "z"}})",
+        R"({"name": "a", "op": "dequantize", "inputs": {"src": "x", "zero_point": "x"}},
+           {"name": "b", "op": "binary", "inputs": {"src": "x", "src1": "y"}, "attrs": {"alg": "mul"}},
+           {"name": "c", "op": "binary", "inputs": {"src": "b", "src1": "z"}, "attrs": {"alg": "mul"}})"}) {
+    // The second run finds the first one's values in memory.
+    const Outcome outcome = run_graph(
+        "--backend=model --fill=normal,balanced,normal",
+        R"("x": {"shape": [16, 32]}, "y": {"shape": [16, 32]}, "z": {"shape": [16, 32]})", ops);
+    ASSERT_EQ(outcome.count(Status::passed), 3) << ops << outcome;
+    EXPECT_EQ(outcome.results[0].outputs.back().max_abs, outcome.results[2].outputs.back().max_abs)
+        << ops;
+  }
+}
+
 TEST(GraphVerdict, CodesMayOverflowBeforeTheirScaleBringsThemBack) {
   const Outcome outcome = run_ulpgate(
       "--backend=model --matmul --dt=bf16:s8:bf16 --attr-scales=wei:per_oc --fill=exponents "
