@@ -1,5 +1,6 @@
 #include "harness/judge/replay.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/parallel.hpp"
@@ -32,7 +33,9 @@ class Abreast {
 
 // The chain saturates such a tensor but does not round it, as a fused kernel need not either. So
 // the replay's distance includes the rounding, and does not hang on a few ties.
-bool is_quantized(DType dtype) { return dtype != DType::boolean && !info(dtype).has_infinity; }
+bool is_quantized(DType dtype) {
+  return is_fp8(dtype) || (dtype != DType::boolean && !info(dtype).has_infinity);
+}
 
 DType chained_type(const Tensor& tensor) {
   return tensor.dtype == DType::boolean ? tensor.dtype : DType::f64;
@@ -43,19 +46,38 @@ DType replayed_type(const Tensor& tensor, bool is_fused) {
   return is_fused && tensor.kind == TensorKind::inner ? DType::f32 : tensor.dtype;
 }
 
-void saturate(const View& view, const Contract& contract, DType dtype) {
-  const DTypeInfo& type = info(dtype);
-  // An 8-bit float may give NaN instead, so nothing is owed.
-  const double slack = is_fp8(dtype) ? larger(overflow_edge(contract, dtype) - type.max, 0) : 0;
-  const View walk = view.in_memory_order();
+double finite_peak(const View& walk) {
+  std::vector<double> peaks(ceil_div(walk.count(), elements_per_task) + 1);
   parallel_pieces(walk.count(), strip_length, [&](int64_t first, int64_t count) {
     StripOf<double> x;
     walk.read(first, count, x.data());
-    simd_for(count,
-             [&x, slack, low = type.lowest, high = type.max, has_nan = type.has_nan](int64_t i) {
-               const double held = x[i] < low ? low : x[i] > high ? high : x[i];
-               x[i] = (has_nan & (std::abs(held - x[i]) > slack)) ? not_a_number : held;
-             });
+    double peak = peaks[first / elements_per_task];
+    for (int64_t i = 0; i < count; ++i) peak = larger(peak, is_finite(x[i]) ? std::abs(x[i]) : 0);
+    peaks[first / elements_per_task] = peak;
+  });
+  return std::ranges::max(peaks);
+}
+
+// Past this, an fp8 value may become NaN. Earlier nodes' errors scale with the whole tensor, so the
+// further that overshoots the range, the less of the range is safe.
+double fp8_open_from(const View& walk, const Contract& contract, DType dtype) {
+  const double edge = larger(overflow_edge(contract, dtype), info(dtype).max);
+  return edge - larger(finite_peak(walk) - edge, 0) / 16;
+}
+
+void saturate(const View& view, const Contract& contract, DType dtype) {
+  const DTypeInfo& type = info(dtype);
+  const View walk = view.in_memory_order();
+  const double open_from = is_fp8(dtype) ? fp8_open_from(walk, contract, dtype) : infinity;
+  parallel_pieces(walk.count(), strip_length, [&](int64_t first, int64_t count) {
+    StripOf<double> x;
+    walk.read(first, count, x.data());
+    simd_for(count, [&x, open_from, low = type.lowest, high = type.max,
+                     is_open_outside = type.has_nan && !is_fp8(dtype)](int64_t i) {
+      const double held = x[i] < low ? low : x[i] > high ? high : x[i];
+      const bool is_open = (std::abs(x[i]) > open_from) | (is_open_outside & (held != x[i]));
+      x[i] = is_open ? not_a_number : held;
+    });
     walk.write(first, count, x.data());
   });
 }

@@ -1,6 +1,7 @@
 #include "harness/judge/suspicion.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
 namespace ulpgate {
@@ -12,6 +13,12 @@ constexpr double least_chance = 1e-3;
 
 // At worst one error rules each side. Their ratio then has Cauchy's distribution, with this tail.
 double chance_of(double ratio) { return std::max(2 / (std::numbers::pi * ratio), least_chance); }
+
+// One draw of a few elements may have a tiny yardstick by luck, so the round's largest counts.
+bool has_outlier(const OutputResult& output, const Drift& draw, const Drift& round) {
+  const double peak = Drift::allowed_peak * round.replay_peak;
+  return output.wrong > 0 && (std::isinf(output.limit_ratio) || draw.error > peak * peak);
+}
 
 }  // namespace
 
@@ -30,7 +37,9 @@ void Suspicion::add(std::span<const Drift> drifts, std::span<const OutputResult>
     Record& record = records_[i];
     drift.merge(drifts[i]);
     record.constrained_in_round += outputs[i].constrained;
-    double excess = outputs[i].wrong > 0 ? Drift::allowed_peak * outputs[i].limit_ratio : 0;
+    double excess = has_outlier(outputs[i], drifts[i], drift)
+                        ? Drift::allowed_peak * outputs[i].limit_ratio
+                        : 0;
     const bool is_short = drift.samples > 0 && drift.samples < Drift::least_samples;
     if (is_short && may_pool && may_redraw) {
       is_pooling_ = true;
@@ -42,11 +51,12 @@ void Suspicion::add(std::span<const Drift> drifts, std::span<const OutputResult>
       if (drift.rejects_zeros())
         record.constrained_in_round = std::max(record.constrained_in_round, drift.samples);
     }
-    record.rounds_over += excess > 0 ? 1 : 0;
+    record.rounds_over += excess > 0 && record.constrained_in_round > 0 ? 1 : 0;
+    if (excess > 0) record.constrained_in_round = 0;
     worst = std::max(worst, excess);
   }
-  if (worst > 0) {
-    is_pooling_ = false;
+  if (worst > 0) is_pooling_ = false;
+  if (worst > 0 && !is_following_up_) {
     chance_ *= chance_of(worst);
     state_ = chance_ < no_explanation || !may_redraw ? State::proven : State::open;
   } else if (is_pooling_) {
@@ -55,6 +65,7 @@ void Suspicion::add(std::span<const Drift> drifts, std::span<const OutputResult>
     state_ = State::cleared;
     chance_ = 1;
     for (Record& record : records_) record.constrained += record.constrained_in_round;
+    is_following_up_ = unanswered_rounds() > 0;
   }
 }
 

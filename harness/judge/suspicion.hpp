@@ -28,7 +28,7 @@ class Suspicion {
   std::optional<size_t> drifting_output() const { return drifting_; }
   // The elements, of rounds within the limit, in which a zero would have been wrong.
   int64_t constrained() const;
-  // The most rounds that an output was over the limit in, if zeros would have passed its others.
+  // Of the outputs that passed no round which zeros would fail, the most such rounds that one had.
   int64_t unanswered_rounds() const;
 
  private:
@@ -43,6 +43,8 @@ class Suspicion {
   std::vector<Record> records_;
   std::optional<size_t> drifting_;
   bool is_pooling_ = false;
+  // Rounds that are drawn to answer an earlier one prove no fault, or chance would get many tries.
+  bool is_following_up_ = false;
   double chance_ = 1;
 };
 

@@ -21,8 +21,9 @@ constexpr int64_t wanted_constrained = 16;
 constexpr int64_t max_draws = 32;
 constexpr int64_t cheap_elements = 1 << 20;
 constexpr int64_t poolable_elements = 1 << 26;
-// Where nearly every round constrains nothing, chance can put one or two over the limit.
-constexpr int64_t telling_rounds = 3;
+// Where few rounds constrain anything, those are the replay's lucky ones, and a correct kernel may
+// be over the limit in several.
+constexpr int64_t telling_rounds = 8;
 
 Terms terms_of(const Case& test, const Program& program) {
   const GeneralFill* general = find_general_fill(test.fill.name);
@@ -66,10 +67,9 @@ class Trial {
         const bool is_open = suspicion_.state() == Suspicion::State::open;
         if (rounds_ == 0 || (!is_open && suspicion_.unanswered_rounds() == 0)) throw;
         throw Untestable(
-            "the error is over the limit in each of the {} rounds that were exported{}, which may "
+            "the error is over the limit in some of the {} rounds that were exported, which may "
             "still be chance; export it again with --rounds={}",
-            rounds_, is_open ? "" : " unless zeros would have passed",
-            is_open ? decisive_rounds : max_draws);
+            rounds_, is_open && rounds_ < decisive_rounds ? decisive_rounds : rounds_ + max_draws);
       }
     }
     if (result_.status != Status::failed) conclude();
@@ -107,7 +107,8 @@ class Trial {
     const bool is_broken =
         broken < properties.size() &&
         std::ranges::count(test_.required, properties[broken].name, &Requirement::text) > 0;
-    if (is_first_to_count || is_broken) {
+    const bool is_excused = first_wrong(seen.outputs) != nullptr && !result_.outputs.empty();
+    if ((is_first_to_count && !is_excused) || is_broken) {
       show(seen);
       result_.properties = properties;
       if (broken < properties.size()) shown_run_ = seen.values;
@@ -138,9 +139,9 @@ class Trial {
     // With no elements, leaving memory alone or writing zeros is all that is asked.
     if (has_empty_tensor(test_.graph)) return;
     if (const int64_t over = suspicion_.unanswered_rounds(); over >= telling_rounds) {
-      return mistrust(fmt::format(
-          "the error is over the limit in {} of {} rounds, and zeros would have passed the others",
-          over, rounds_));
+      return mistrust(
+          fmt::format("the error is over the limit in all {} rounds that zeros would fail, of {}",
+                      over, rounds_));
     }
     if (constrained_ > 0) return explainer_.explain_properties(shown_run_);
     const Node& first = test_.graph.nodes.front();
@@ -171,7 +172,8 @@ class Trial {
     if (inputs.must_draw_all) return done < inputs.draws_wanted;
     if (suspicion_.state() == Suspicion::State::open) return true;
     if (!seen.drifts.empty() && rounds_ < options_.least_rounds) return true;
-    if (suspicion_.unanswered_rounds() > 0 && rounds_ < max_draws) return true;
+    if (const int64_t over = suspicion_.unanswered_rounds(); over > 0)
+      return over < telling_rounds && rounds_ < max_draws;
     if (done >= max_draws) return false;
     const int64_t outputs = seen.outputs.front().count;
     if (constrained_ == 0 && outputs < 4096 && done < 8) return true;

@@ -48,7 +48,7 @@ Outcome run_graph(const std::string& options, const std::string& inputs, const s
   const TempDir folder;
   folder.write("g.json",
                R"({"ulpgate_graph": 1, "inputs": {)" + inputs + R"(}, "ops": [)" + ops + "]}");
-  return run_ulpgate(options + " --graph --case=g.json", folder.path());
+  return run_ulpgate("--graph " + options + " --case=g.json", folder.path());
 }
 
 TEST(GraphVerdict, NodesThatDifferOnlyInPlacementAreEachRun) {
@@ -128,6 +128,37 @@ TEST(GraphVerdict, AZeroPointMayServeAsCodesToo) {
     EXPECT_EQ(outcome.results[0].outputs.back().max_abs, outcome.results[2].outputs.back().max_abs)
         << ops;
   }
+}
+
+// The first fp8 edge errs by more than the whole range of the second.
+TEST(GraphVerdict, WhatStaysInRangeByLuckIsNotOwed) {
+  const Outcome outcome = run_graph(
+      "--backend=model:fp8-overflow=nonfinite:fuse=true --dt=f16 --fill=near-overflow",
+      R"("x": {"shape": [64, 128]}, "w": {"shape": [128, 256]}, "v": {"shape": [256, 256]},
+         "s": {"shape": [1], "type": "f32", "fill": "constant:value=3.5e-5"})",
+      R"({"name": "a", "op": "matmul", "inputs": {"src": "x", "wei": "w"}},
+         {"name": "b", "op": "eltwise", "inputs": {"src": "a"}, "attrs": {"alg": "abs"}},
+         {"name": "c", "op": "reduce", "inputs": {"src": "b"}, "attrs": {"alg": "max", "axes": [1]}},
+         {"name": "d", "op": "eltwise", "inputs": {"src": "c"}, "attrs": {"alg": "linear", "alpha": 1.75e-5}, "type": "f32"},
+         {"name": "e", "op": "quantize", "inputs": {"src": "a", "scale": "d"}, "type": "f8_e5m2"},
+         {"name": "f", "op": "dequantize", "inputs": {"src": "e", "scale": "d"}},
+         {"name": "g", "op": "matmul", "inputs": {"src": "f", "wei": "v"}},
+         {"name": "h", "op": "quantize", "inputs": {"src": "g", "scale": "s"}, "type": "f8_e5m2"},
+         {"name": "y", "op": "dequantize", "inputs": {"src": "h", "scale": "s"}})");
+  EXPECT_EQ(outcome.results.at(0).cause, "unconstrained") << outcome;
+}
+
+// Any one draw of such a scalar may have a tiny yardstick.
+TEST(GraphVerdict, AScalarThatIsOnlyRoundingErrorIsNoFailure) {
+  const Outcome outcome =
+      run_graph("--backend=model:fuse=true --dt=bf16 --fill=balanced",
+                R"("x": {"shape": [1, 64]}, "w": {"shape": [64, 64]})",
+                R"({"name": "a", "op": "matmul", "inputs": {"src": "x", "wei": "w"}},
+         {"name": "b", "op": "quantize", "inputs": {"src": "a"}, "type": "f8_e4m3"},
+         {"name": "c", "op": "dequantize", "inputs": {"src": "b"}},
+         {"name": "d", "op": "binary", "inputs": {"src": "a", "src1": "c"}, "attrs": {"alg": "sub"}},
+         {"name": "y", "op": "reduce", "inputs": {"src": "d"}, "attrs": {"alg": "mean", "axes": [1]}})");
+  EXPECT_EQ(outcome.results.at(0).cause, "unconstrained") << outcome;
 }
 
 TEST(GraphVerdict, CodesMayOverflowBeforeTheirScaleBringsThemBack) {
