@@ -19,6 +19,17 @@ void round_numbers(DType dtype, double* values, int64_t count) {
   simd_for(count, [&](int64_t i) { values[i] = std::isnan(values[i]) ? values[i] : rounded[i]; });
 }
 
+// Past this magnitude a float may overflow in one legal kernel and not in another.
+double overflow_edge(const Contract& contract, DType dtype) {
+  constexpr double kernels_differ_by = 0x1p-5;
+  const double largest = info(dtype).max;
+  // Half a gap more still rounds into range. In fp8 that outweighs the margin, so a tensor that is
+  // scaled by its own maximum stays constrained.
+  const double slack =
+      is_fp8(dtype) && !contract.store_is_faithful ? Grid(dtype).gap(largest) / 2 : 0;
+  return (largest + slack) * (1 - kernels_differ_by);
+}
+
 class ErringKeeper : public Keeper {
  public:
   ErringKeeper(const Context& context, TensorId id, Random random, Lean lean)
@@ -27,6 +38,7 @@ class ErringKeeper : public Keeper {
         random_(random),
         lean_(lean),
         edge_(info(dtype_).is_float ? overflow_edge(context.contract, dtype_) : infinity),
+        fp8_end_(is_fp8(dtype_) ? fp8_end(context.contract, dtype_) : infinity),
         flushed_(context.contract.may_flush(dtype_) ? info(dtype_).min_normal : 0) {}
 
   // One part of the error leans the same way in every value, and so survives averaging. A smaller
@@ -34,12 +46,9 @@ class ErringKeeper : public Keeper {
   // so that no element is left without error.
   void take(int64_t first, int64_t count, Estimates estimates) override {
     const DTypeInfo& type = info(dtype_);
-    // Past the end of fp8's, one saturates and another does not. s32 may be stored through f32,
-    // which lacks its last values and many others.
+    // s32 may be stored through f32, which lacks its last values and many others.
     const double through_f32 = dtype_ == DType::s32 ? 1 : 0;
-    const double end = is_fp8(dtype_)    ? larger(type.max, edge_)
-                       : through_f32 > 0 ? std::nextafter(0x1p31F, 0.0F)
-                                         : infinity;
+    const double end = through_f32 > 0 ? std::nextafter(0x1p31F, 0.0F) : fp8_end_;
     StripOf<double> moved;
     simd_for(count, [=, &moved, random = random_, lean = lean_ == Lean::up ? 0.9 : -0.9,
                      weight = lean_ == Lean::none ? 0.0 : 1.0, vanishes = lean_ == Lean::to_zero,
@@ -65,19 +74,14 @@ class ErringKeeper : public Keeper {
   Random random_;
   Lean lean_;
   double edge_;
+  double fp8_end_;
   double flushed_;
 };
 
 }  // namespace
 
-double overflow_edge(const Contract& contract, DType dtype) {
-  constexpr double kernels_differ_by = 0x1p-5;
-  const double largest = info(dtype).max;
-  // Half a gap more still rounds into range. In fp8 that outweighs the margin, so a tensor that is
-  // scaled by its own maximum stays constrained.
-  const double slack =
-      is_fp8(dtype) && !contract.store_is_faithful ? Grid(dtype).gap(largest) / 2 : 0;
-  return (largest + slack) * (1 - kernels_differ_by);
+double fp8_end(const Contract& contract, DType dtype) {
+  return larger(info(dtype).max, overflow_edge(contract, dtype));
 }
 
 void evaluate_with_legal_errors(const Context& context, const Node& node, Random random,

@@ -13,8 +13,8 @@ enum class Lean : uint8_t {
   none,  // Every result is correctly rounded, which keeps equal values equal
 };
 
-// Past this magnitude a value of a float type may overflow in one legal kernel and not in another.
-double overflow_edge(const Contract& contract, DType dtype);
+// Past this magnitude in an fp8 type, one legal kernel saturates and another does not.
+double fp8_end(const Contract& contract, DType dtype);
 
 // Evaluates a node as the worst legal kernel would: each value is moved by about its bound, and
 // rounded to its tensor's type, or to the view's where that is a wider float. Each view must be

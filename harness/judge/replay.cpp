@@ -59,10 +59,11 @@ double finite_peak(const View& walk) {
 }
 
 // Past this, an fp8 value may become NaN. Earlier nodes' errors scale with the whole tensor, so the
-// further that overshoots the range, the less of the range is safe.
+// further that overshoots the range, the less of the range is safe. An e5m2 edge before it errs by
+// about 5% of the RMS, and the peak is about four times the RMS: a sixteenth is five such errors.
 double fp8_open_from(const View& walk, const Contract& contract, DType dtype) {
-  const double edge = larger(overflow_edge(contract, dtype), info(dtype).max);
-  return edge - larger(finite_peak(walk) - edge, 0) / 16;
+  const double end = fp8_end(contract, dtype);
+  return end - larger(finite_peak(walk) - end, 0) / 16;
 }
 
 void saturate(const View& view, const Contract& contract, DType dtype) {

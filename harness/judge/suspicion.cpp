@@ -22,6 +22,31 @@ bool has_outlier(const OutputResult& output, const Drift& draw, const Drift& rou
 
 }  // namespace
 
+double Suspicion::add_output(size_t index, const Drift& draw, const OutputResult& output,
+                             bool may_pool, bool may_redraw) {
+  Drift& round = pooled_[index];
+  Record& record = records_[index];
+  round.merge(draw);
+  record.constrained_in_round += output.constrained;
+  double excess = has_outlier(output, draw, round) ? Drift::allowed_peak * output.limit_ratio : 0;
+  const bool is_short = round.samples > 0 && round.samples < Drift::least_samples;
+  if (is_short && may_pool && may_redraw) {
+    is_pooling_ = true;
+  } else if (may_redraw || !is_short) {
+    if (round.ratio() > 1) {
+      excess = std::max(excess, Drift::allowed * round.ratio());
+      drifting_ = index;
+    }
+    if (round.rejects_zeros())
+      record.constrained_in_round = std::max(record.constrained_in_round, round.samples);
+  }
+  if (excess > 0 && record.constrained_in_round > 0) {
+    ++record.rounds_over;
+    record.constrained_in_round = 0;
+  }
+  return excess;
+}
+
 void Suspicion::add(std::span<const Drift> drifts, std::span<const OutputResult> outputs,
                     bool may_pool, bool may_redraw) {
   records_.resize(drifts.size());
@@ -32,29 +57,8 @@ void Suspicion::add(std::span<const Drift> drifts, std::span<const OutputResult>
   is_pooling_ = false;
   drifting_.reset();
   double worst = 0;
-  for (size_t i = 0; i < drifts.size(); ++i) {
-    Drift& drift = pooled_[i];
-    Record& record = records_[i];
-    drift.merge(drifts[i]);
-    record.constrained_in_round += outputs[i].constrained;
-    double excess = has_outlier(outputs[i], drifts[i], drift)
-                        ? Drift::allowed_peak * outputs[i].limit_ratio
-                        : 0;
-    const bool is_short = drift.samples > 0 && drift.samples < Drift::least_samples;
-    if (is_short && may_pool && may_redraw) {
-      is_pooling_ = true;
-    } else if (may_redraw || !is_short) {
-      if (drift.ratio() > 1) {
-        excess = std::max(excess, Drift::allowed * drift.ratio());
-        drifting_ = i;
-      }
-      if (drift.rejects_zeros())
-        record.constrained_in_round = std::max(record.constrained_in_round, drift.samples);
-    }
-    record.rounds_over += excess > 0 && record.constrained_in_round > 0 ? 1 : 0;
-    if (excess > 0) record.constrained_in_round = 0;
-    worst = std::max(worst, excess);
-  }
+  for (size_t i = 0; i < drifts.size(); ++i)
+    worst = std::max(worst, add_output(i, drifts[i], outputs[i], may_pool, may_redraw));
   if (worst > 0) is_pooling_ = false;
   if (worst > 0 && !is_following_up_) {
     chance_ *= chance_of(worst);

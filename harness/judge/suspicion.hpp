@@ -38,6 +38,10 @@ class Suspicion {
     int64_t rounds_over = 0;
   };
 
+  // Returns the error as a multiple of the replay's if the output is over the limit, or else 0.
+  double add_output(size_t index, const Drift& draw, const OutputResult& output, bool may_pool,
+                    bool may_redraw);
+
   State state_ = State::cleared;
   std::vector<Drift> pooled_;
   std::vector<Record> records_;

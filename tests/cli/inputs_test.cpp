@@ -28,8 +28,7 @@ std::string ending(const Outcome& outcome) {
 class ShippedInputs : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const std::string name = GetParam().substr(0, GetParam().find(':'));
-    if (!has_backend(name)) GTEST_SKIP() << name << " is not built";
+    if (!has_backend(GetParam())) GTEST_SKIP() << GetParam() << " is not built";
     if (GetParam().ends_with("avx2") && !cpu_has_avx2()) GTEST_SKIP() << "needs AVX2";
   }
 };

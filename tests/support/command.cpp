@@ -47,7 +47,8 @@ Outcome run_ulpgate(std::string_view arguments, const std::string& directory) {
 
 std::string ulpgate_path() { return ULPGATE_BINARY_DIR "/ulpgate"; }
 
-bool has_backend(std::string_view name) {
+bool has_backend(std::string_view backend) {
+  const std::string_view name = backend.substr(0, backend.find(':'));
   return std::filesystem::exists(fmt::format("{}/lib/ulpgate/{}.so", ULPGATE_BINARY_DIR, name));
 }
 

@@ -32,6 +32,6 @@ Outcome run_shell(std::string_view command, const std::string& directory = "");
 std::string ulpgate_path();
 
 // Whether the bundled backend was built.
-bool has_backend(std::string_view name);
+bool has_backend(std::string_view backend);
 
 }  // namespace ulpgate::test

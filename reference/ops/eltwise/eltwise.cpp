@@ -16,8 +16,7 @@ class Rule {
   Rule(const Context& context, const Node& node)
       : function_(function_of(node)),
         coefficients_(coefficients_of(node)),
-        keeps_nan_(context.contract.functions_keep_nan),
-        is_src_computed_(is_computed(context.graph, node, "src")) {
+        keeps_nan_(context.contract.functions_keep_nan) {
     const Contract& contract = context.contract;
     const double usual = function_.name == "sqrt" ? contract.sqrt_ulps : function_.factor;
     error_ = f32_unit * contract.factor_of(function_.name, usual);
@@ -25,6 +24,13 @@ class Rule {
     if (function_.name == "elu") scale_ = larger(1, std::abs(alpha));
     if (function_.name == "soft_relu") scale_ = 1 / std::abs(alpha);
     if (function_.name.starts_with("hard")) scale_ = 1 + std::abs(beta);
+    if (function_.name != "pow") return;
+    is_root_ = beta != std::floor(beta);
+    // At -0, C's pow gives +inf for a negative root and IEEE 754's rSqrt gives -inf. A computed
+    // zero may have either sign, which an odd power keeps too.
+    is_open_at_minus_zero_ = is_root_ && beta < 0;
+    is_open_at_zero_ = (is_open_at_minus_zero_ || std::fmod(beta, 2) == -1) &&
+                       is_computed(context.graph, node, "src");
   }
 
   void operator()(std::span<const Estimates> in, int64_t count, EstimateStrip& out) const {
@@ -36,17 +42,12 @@ class Rule {
     }
     // Where a gate is closed, the usual formulas multiply an infinite input by zero.
     const bool is_gated = function_.accuracy == Accuracy::of_input || function_.name == "relu";
-    // A fractional power of a negative number has no real value, whatever C's pow makes of -inf.
-    const bool is_root =
-        function_.name == "pow" && coefficients_.beta != std::floor(coefficients_.beta);
-    // At -0, C's pow gives +inf for a negative root and IEEE 754's rSqrt gives -inf. A computed
-    // zero may have either sign, which an odd power keeps too.
-    const bool is_open_at_minus_zero = is_root && coefficients_.beta < 0;
-    const bool is_odd = function_.name == "pow" && std::fmod(coefficients_.beta, 2) == -1;
-    const bool is_open_at_zero = is_src_computed_ && (is_odd || is_open_at_minus_zero);
-    simd_for(count, [=, &out, keeps_nan = keeps_nan_](int64_t i) {
+    simd_for(count, [&out, x, is_gated, keeps_nan = keeps_nan_, is_root = is_root_,
+                     is_open_at_zero = is_open_at_zero_,
+                     is_open_at_minus_zero = is_open_at_minus_zero_](int64_t i) {
       const double input = x.value[i];
       const bool is_closed = is_gated & (std::abs(input) == infinity) & (out.value[i] == 0);
+      // A fractional power of a negative number has no real value, whatever C's pow makes of -inf.
       const double bound =
           (is_closed | (is_root & (input == -infinity))) ? not_a_number : out.bound[i];
       const bool is_at_pole =
@@ -122,7 +123,9 @@ class Rule {
   const Function& function_;
   Coefficients coefficients_;
   bool keeps_nan_;
-  bool is_src_computed_;
+  bool is_root_ = false;
+  bool is_open_at_minus_zero_ = false;
+  bool is_open_at_zero_ = false;
   double error_;
   double scale_ = 1;
 };
