@@ -33,8 +33,10 @@ target_compile_definitions(ulpgate PRIVATE ULPGATE_VERSION="${PROJECT_VERSION}")
 target_compile_options(ulpgate_core PRIVATE $<$<CONFIG:Release>:-O3>)
 target_compile_options(ulpgate_reference PRIVATE $<$<CONFIG:Release>:-O3>)
 set_source_files_properties(
-  harness/fill/paint.cpp harness/judge/legal_errors.cpp harness/judge/replay.cpp harness/judge/tally.cpp
-  harness/judge/pictures.cpp harness/judge/store_rule.cpp
+  harness/fill/paint.cpp harness/verdict/legal_errors.cpp harness/verdict/replay.cpp
+  harness/verdict/chain.cpp harness/verdict/expectation.cpp harness/verdict/noise.cpp
+  harness/verdict/slices.cpp harness/verdict/direct.cpp harness/verdict/tally.cpp
+  harness/verdict/pictures.cpp harness/verdict/store_rule.cpp
   harness/memory/placement.cpp harness/memory/poison.cpp
   harness/memory/tensor_data.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # These run once or seldom, and are slow to optimise. At -O0, their copies of std::string would

@@ -86,14 +86,6 @@ bool decodes_widely(const Graph& graph, const Node& node) {
          });
 }
 
-bool is_first_to_read(const Graph& graph, const Node& node, TensorId id) {
-  const auto reads = [&](const Node& other) {
-    return std::ranges::count(other.inputs, id, &Port::tensor) > 0;
-  };
-  return graph.tensors[id].kind == TensorKind::input &&
-         std::ranges::find_if(graph.nodes, reads)->dst() == node.dst();
-}
-
 std::vector<std::vector<size_t>> consumers_of(const Graph& graph) {
   std::vector<std::vector<size_t>> consumers(graph.tensors.size());
   for (size_t index = 0; index < graph.nodes.size(); ++index) {

@@ -85,9 +85,6 @@ struct Graph {
 // fused kernel may skip the rounding. To an integer or a byte, the rounding is the point.
 bool decodes_widely(const Graph& graph, const Node& node);
 
-// For one of the node's inputs: whether it is the graph's too, and no earlier node reads it.
-bool is_first_to_read(const Graph& graph, const Node& node, TensorId id);
-
 // For each tensor, the indices of the nodes that read it, in order.
 std::vector<std::vector<size_t>> consumers_of(const Graph& graph);
 

@@ -9,9 +9,9 @@
 #include "harness/case.hpp"
 #include "harness/files/tensor_file.hpp"
 #include "harness/fill/catalog.hpp"
-#include "harness/judge/direct.hpp"
+#include "harness/fill/steer.hpp"
 #include "harness/memory/tensor_data.hpp"
-#include "reference/coding.hpp"
+#include "reference/anatomy.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -27,7 +27,7 @@ void check_fill(const Spec& spec, const Graph& graph, bool may_name_tensors) {
   const auto owns = [&](const Op* op) { return owns_fill(*op, spec.name); };
   if (general == nullptr && std::ranges::none_of(all_ops(), owns)) {
     std::vector<std::string> names;
-    for (const FillHelp& fill : list_fills(leading_node(graph).op)) names.push_back(fill.name);
+    for (const FillHelp& fill : list_fills(Anatomy(graph).lead.op)) names.push_back(fill.name);
     throw InputError("unknown fill '{}'; expected one of {}", spec.name, join(names, ", "));
   }
   if (general == nullptr &&
@@ -47,7 +47,7 @@ void check_fill(const Spec& spec, const Graph& graph, bool may_name_tensors) {
         throw InputError("unknown setting '{}'; it takes {}", key,
                          keys.empty() ? "none" : join(keys, ", "));
       }
-      if (!std::isfinite(parse_real(value)) && spec.name != "constant")
+      if (spec.name != steered_fill && !std::isfinite(parse_real(value)) && spec.name != "constant")
         throw InputError("{} must be finite", key);
     }
     general_pattern(spec, DType::f32);
@@ -59,7 +59,7 @@ void check_input(const Tensor& tensor, const Graph& graph) {
     check_tensor_file(tensor.file, tensor.dims);
   } else if (!tensor.fill.empty()) {
     const Spec spec = Spec::parse(tensor.fill);
-    if (find_general_fill(spec.name) == nullptr) {
+    if (find_general_fill(spec.name) == nullptr || spec.name == steered_fill) {
       throw InputError("input '{}': '{}' is not one of the general fills", tensor.name, spec.name);
     }
     check_fill(spec, graph, false);
@@ -89,10 +89,11 @@ void check_case(const Case& test) {
   contract.apply(test.contract);
   check_functions(contract);
   for (const Requirement& requirement : test.required) check_requirement(requirement, test.graph);
-  if (test.fill.name == nodes_fill && !test.required.empty())
-    throw Unsupported("the fill nodes tests no property");
+  if (is_series(test.fill) && !test.required.empty())
+    throw Unsupported("the fill {} tests no property", test.fill.name);
   for (const Tensor& tensor : test.graph.tensors) check_input(tensor, test.graph);
   check_fill(test.fill, test.graph, true);
+  if (test.fill.name == steered_fill) check_steering(test.graph, test.fill);
 }
 
 // Only the inputs, the outputs and the operands of the head are sure to be held at once.
@@ -107,10 +108,10 @@ void check_memory(const Graph& graph) {
     if (tensor.kind != TensorKind::inner) held += bytes + copy;
     largest_inner = std::max(largest_inner, tensor.kind == TensorKind::inner ? bytes : 0);
   }
-  const bool is_direct = has_direct_limits(graph);
+  const bool is_direct = Anatomy(graph).has_direct_limits;
   // A deep graph has each inner tensor in fp64 and in the replay too.
   if (!is_direct) held += 4 * largest_inner;
-  for (const Node& node : std::span(graph.nodes).first(is_direct ? head_of(graph) : 0)) {
+  for (const Node& node : std::span(graph.nodes).first(is_direct ? Anatomy(graph).head_index : 0)) {
     held += static_cast<double>(graph.dst(node).bytes());
   }
   if (held > installed) {

@@ -3,8 +3,8 @@
 
 #include "harness/case.hpp"
 #include "harness/fill/catalog.hpp"
-#include "harness/fill/targets.hpp"
-#include "harness/judge/direct.hpp"
+#include "harness/fill/steer.hpp"
+#include "reference/anatomy.hpp"
 #include "reference/coding.hpp"
 #include "reference/empty.hpp"
 #include "reference/pointwise.hpp"
@@ -21,13 +21,26 @@ bool reads_inputs(const Graph& graph, const Node& node) {
   });
 }
 
-std::vector<std::string> standard_fills(const Graph& graph) {
-  const bool is_all_given = std::ranges::all_of(graph.tensors, [](const Tensor& tensor) {
-    return tensor.kind != TensorKind::input || tensor.has_own_values();
-  });
-  if (is_all_given || has_empty_tensor(graph)) return {"balanced"};
-  const Node& node = leading_node(graph);
-  if (has_direct_limits(graph)) {
+// Those for graphs that give this one other values than `balanced` does, and then the steered ones.
+std::vector<std::string> graph_fills(const Graph& graph) {
+  const Contract contract;
+  Case test{.graph = graph, .fill = {"balanced"}};
+  const Filler balanced(test, contract, 0);
+  std::vector<std::string> fills{test.fill.name};
+  for (const char* name :
+       {"near-overflow", "saturating", "sparse-weights", "positive-weights", "outliers"}) {
+    test.fill.name = name;
+    if (!Filler(test, contract, 0).is_like(balanced)) fills.emplace_back(name);
+  }
+  for (const Spec& fill : steered_fills(graph)) fills.push_back(fill.text());
+  fills.emplace_back(nodes_fill);
+  return fills;
+}
+
+std::vector<std::string> fills_of_values(const Graph& graph) {
+  const Anatomy anatomy(graph);
+  const Node& node = anatomy.lead;
+  if (anatomy.has_direct_limits) {
     std::vector<std::string> own = op_of(node).standard_fills(graph, node);
     // A general fill passes through whatever moves the operands of a pointwise op.
     const auto is_general = [](const std::string& fill) {
@@ -36,14 +49,22 @@ std::vector<std::string> standard_fills(const Graph& graph) {
     if (reads_inputs(graph, node) || (is_pointwise(node) && std::ranges::all_of(own, is_general)))
       return own;
   }
-  std::vector<std::string> fills{"balanced", "near-overflow", std::string(nodes_fill)};
-  if (Targets(graph).can_saturate()) fills.emplace(fills.begin() + 2, "saturating");
+  return graph_fills(graph);
+}
+
+std::vector<std::string> standard_fills(const Graph& graph) {
+  const bool is_all_given = std::ranges::all_of(graph.tensors, [](const Tensor& tensor) {
+    return tensor.kind != TensorKind::input || tensor.has_own_values();
+  });
+  if (is_all_given || has_empty_tensor(graph)) return {"balanced"};
+  std::vector<std::string> fills = fills_of_values(graph);
+  fills.emplace_back(repeat_fill);
   return fills;
 }
 
 // `requirement`, for those outputs that `fill` gives a careful kernel a chance to get right.
 void add_fair_part(const Requirement& requirement, const Graph& graph, DefaultFill& fill) {
-  const Node& node = leading_node(graph);
+  const Node& node = Anatomy(graph).lead;
   const auto is_unfair = [&](TensorId id) {
     return std::ranges::any_of(node.outputs, [&](const Port& port) {
       return port.tensor == id && !op_of(node).can_be_exact(port.role, fill.fill.name);
@@ -70,7 +91,7 @@ std::vector<DefaultFill> default_fills(const Graph& graph,
   std::vector<DefaultFill> fills;
   for (const std::string& text : standard_fills(graph)) {
     DefaultFill& fill = fills.emplace_back(DefaultFill{Spec::parse(text)});
-    if (fill.fill.name == nodes_fill) continue;
+    if (is_series(fill.fill)) continue;
     for (const Requirement& requirement : required) add_fair_part(requirement, graph, fill);
   }
   return fills;

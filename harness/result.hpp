@@ -51,6 +51,17 @@ struct OutputResult {
   ErrorMap error_map;
   Dims shape;  // Beside an error map
 
+  int64_t open = 0;  // Where the reference cannot tell, so that any value passes
+  // The error over the expected error, by RMS, in the slice that has used most of its allowance,
+  // and that allowance. An output with no sum behind it has neither.
+  std::optional<double> noise_ratio;
+  double noise_limit = 0;
+  std::string where;  // The part of a wrong output that is so, as in "[:,127]"; empty for all of it
+  bool is_held_to_noise = false;  // Then `wrong` counts what passes its limit, but not its noise
+
+  bool is_noisy() const { return noise_ratio > noise_limit; }
+  bool is_wrong() const { return wrong > 0 || is_noisy(); }
+
   double exact_share() const {
     return count == 0 ? 1 : 1 - static_cast<double>(inexact) / static_cast<double>(count);
   }
@@ -72,6 +83,7 @@ struct NodeResult {
   double max_ulp = 0;      // Local
   double accumulated_error = 0;
   double replay_error = 0;  // What the contract's own errors come to at this node
+  bool ran_alone = true;    // Or else it has no local figures
 };
 
 // Where a case stands in a sweep.

@@ -71,18 +71,6 @@ bool scales_or_shifts(const Node& node) {
   return node.op.ends_with("quantize") && node.inputs.size() > 1;
 }
 
-bool only_presents(const Graph& graph, const Node& node) {
-  const Op& op = op_of(node);
-  const bool decodes = op.decodes() && decodes_widely(graph, node);
-  return graph.dst(node).kind == TensorKind::inner && (decodes || op.is_exact(graph, node));
-}
-
-const Node& leading_node(const Graph& graph) {
-  const auto found = std::ranges::find_if_not(
-      graph.nodes, [&](const Node& node) { return only_presents(graph, node); });
-  return found == graph.nodes.end() ? graph.nodes.front() : *found;
-}
-
 std::optional<TensorId> dst_scale_of(const Graph& graph) {
   return ends_quantized(graph) ? graph.nodes.back().input("scale") : std::nullopt;
 }

@@ -40,12 +40,6 @@ std::optional<double> common_value(const Tensor& scale);
 // Whether the node is a conversion with a scale or a zero point.
 bool scales_or_shifts(const Node& node);
 
-// Whether the node only moves or decodes an operand for a later one.
-bool only_presents(const Graph& graph, const Node& node);
-
-// The first node that does more than that, or else the first. Its op decides the standard fills.
-const Node& leading_node(const Graph& graph);
-
 inline bool ends_quantized(const Graph& graph) { return graph.nodes.back().op == "quantize"; }
 // The scale that the graph's last result is divided by, if any.
 std::optional<TensorId> dst_scale_of(const Graph& graph);

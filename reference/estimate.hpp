@@ -24,6 +24,9 @@ struct Estimates {
   // Optional: a tighter bound for errors of its own sign. Truncation only ever shrinks a sum, so
   // the other side can be held to what rounding to nearest does. A sink may ignore it.
   const double* one_sided = nullptr;
+  // Optional: the expected error. It is the bound with SumRule::noise for each sum's worst case, so
+  // an op that adds nothing has none.
+  const double* noise = nullptr;
 };
 
 constexpr double either_sign = -std::numeric_limits<double>::infinity();
@@ -33,6 +36,12 @@ struct EstimateStrip {
   StripOf<double> bound;
 
   Estimates estimates() const { return {value.data(), bound.data()}; }
+};
+
+struct NoisyStrip : EstimateStrip {
+  StripOf<double> noise;
+
+  Estimates estimates() const { return {value.data(), bound.data(), nullptr, noise.data()}; }
 };
 
 // Receives one tensor's estimates piece by piece, so that no fp64 copy of it is needed.
@@ -45,9 +54,9 @@ class Sink {
   virtual void take(int64_t first, int64_t count, Estimates estimates) = 0;
 };
 
-enum class ErrorModel : uint8_t {
-  worst_case,  // No legal kernel exceeds the bound
-  typical,     // The bound is the usual error of the worst legal kernel, for replaying a graph
+enum class Purpose : uint8_t {
+  judge,   // Bounds are as tight as they can be made
+  replay,  // Values and noise matter. A finite bound may be loose
 };
 
 // How a legal kernel's values of a decoded operand may differ from those in its view.
@@ -64,18 +73,10 @@ struct Context {
   const Graph& graph;
   const Contract& contract;
   std::span<const View> views;  // By TensorId; those of the node's inputs must be set
-  ErrorModel model = ErrorModel::worst_case;
-  std::string_view fill = {};          // The name of the case's fill
+  Purpose purpose = Purpose::judge;
   std::span<const Doubt> doubts = {};  // By TensorId, if any operand was decoded ahead of its op
 
   Doubt doubt_of(TensorId id) const { return doubts.empty() ? Doubt{} : doubts[id]; }
-
-  // The fill that made an input's values for this node; empty for an inner tensor or a plain file.
-  std::string_view fill_of(const Node& node, std::string_view role) const {
-    const TensorId id = node.input(role).value();
-    if (graph.tensors[id].has_own_values()) return graph.tensors[id].fill;
-    return is_first_to_read(graph, node, id) ? fill : std::string_view();
-  }
 
   const View& view(const Node& node, std::string_view role) const {
     return views[node.input(role).value()];

@@ -64,10 +64,10 @@ std::vector<Summary> Bundle::summarize_pieces(const Reader& read) const {
     if (rows > 0) summaries.add(table.data(), rows, pitch);
     for (int64_t lane = 0; lane < width; ++lane) results[lane] = summaries[lane];
     for (int64_t row = width; row < columns; row += width) {
-      for (int64_t lane = 0; lane < width; ++lane) results[lane].merge(summaries[row + lane]);
+      for (int64_t lane = 0; lane < width; ++lane) results[lane].interleave(summaries[row + lane]);
     }
   };
-  return merge_chunks<Summary>(of_chunk, [](Summary& a, const Summary& b) { a.merge(b); });
+  return merge_chunks<Summary>(of_chunk, [](Summary& a, const Summary& b) { a.append(b); });
 }
 
 Groups::Groups(const View& src, const Dims& axes)
@@ -118,6 +118,14 @@ void Groups::for_each_bundle(const std::function<void(const Bundle&)>& visit) co
   }
   parallel_ranges(bundles, size,
                   [&](int64_t first, int64_t end) { visit_range(first, end - first); });
+}
+
+Summary summary_of(const View& view) {
+  const Groups whole(view, all_axes(view.dims.size()));
+  Summary summary;
+  whole.for_each_bundle(
+      [&](const Bundle& bundle) { summary = bundle.summarize(whole.framed(view)).front(); });
+  return summary;
 }
 
 void patch_groups(const View& view, const Dims& axes,

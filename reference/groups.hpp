@@ -104,6 +104,9 @@ class Groups {
   int64_t inner_ = 1;
 };
 
+// Of all the elements together.
+Summary summary_of(const View& view);
+
 // Calls patch(members, group, first) for each group of a fill, from several threads. The group's
 // members are the elements of `members` from `first` on, in logical order.
 void patch_groups(const View& view, const Dims& axes,

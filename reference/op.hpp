@@ -8,6 +8,7 @@
 
 #include "reference/estimate.hpp"
 #include "reference/hypothesis.hpp"
+#include "reference/preimage.hpp"
 #include "reference/recipe.hpp"
 
 namespace ulpgate {
@@ -24,8 +25,26 @@ struct AttrSpec {
 struct OwnFill {
   std::string_view name;
   std::string_view summary;
-  // Whether the op may meet such values inside a graph, so that a node is held to them.
+  // Whether the fill `nodes` runs it. Exports hold that fill's runs, so no new fill may join.
   bool suits_nodes = true;
+  // When a graph's default fills steer it to a node: `if_standard` where the node alone gets it.
+  enum class Steered : uint8_t { never, if_standard, always } steered = Steered::never;
+};
+
+// What a graph's analysis and its fills need to know of an op.
+struct OpTraits {
+  bool decodes = false;        // It only turns stored codes into the numbers that they stand for
+  bool takes_target = false;   // plan_fill can bring its result to FillPlan::target
+  bool is_activation = false;  // It bends its input, so a large input need not give a large result
+  bool saturates = false;      // It takes exp of its input, and must guard that against overflow
+  bool reads_values = true;    // Or else only the shape of its input
+  // Inputs that may be decoded inside the kernel. The op's limit then allows for Context::doubts,
+  // and its fills reach through the decoding node.
+  std::vector<std::string_view> coded = {};
+  // An input that only picks among the others, and so has no say in the size of the result.
+  std::string_view chooser = {};
+  // An input whose values the fills of sparse weights thin out.
+  std::string_view weights = {};
 };
 
 struct Signature {
@@ -36,6 +55,7 @@ struct Signature {
   std::vector<AttrSpec> attrs;
   std::vector<OwnFill> fills;
   std::vector<std::string_view> functions;  // Those whose accuracy a contract may state
+  OpTraits traits;
 };
 
 struct TensorType {
@@ -55,6 +75,7 @@ class Op {
   explicit Op(Signature signature) : signature_(std::move(signature)) {}
   virtual ~Op() = default;
   const Signature& signature() const { return signature_; }
+  const OpTraits& traits() const { return signature_.traits; }
 
   // Shapes.
 
@@ -88,16 +109,8 @@ class Op {
   virtual double products(const Graph& /*graph*/, const Node& /*node*/) const { return 0; }
   // Whether every bit of the result is owed, as in data movement.
   virtual bool is_exact(const Graph& /*graph*/, const Node& /*node*/) const { return false; }
-  // Whether a graph that starts with this node gives only zeros, on all finite inputs.
-  virtual bool owes_only_zeros(const Graph& /*graph*/, const Node& /*node*/) const { return false; }
-
-  // Whether the op only turns stored codes into the numbers that they stand for.
-  virtual bool decodes() const { return false; }
-  // For such an op: writes those numbers to the view of dst.
+  // For an op that decodes: writes the numbers to the view of dst.
   virtual Doubt decode(const Context& /*context*/, const Node& /*node*/) const { return {}; }
-  // Whether this input may be decoded inside the kernel. Then the op's limit allows for
-  // Context::doubts, and its fills reach through the decoding node.
-  virtual bool takes_codes(std::string_view /*role*/) const { return false; }
 
   // Fills.
 
@@ -108,15 +121,8 @@ class Op {
   }
   // Writes the op's own fills and adapts the general ones. Returns the RMS expected of dst.
   virtual double plan_fill(const FillPlan& plan) const;
-  // Whether plan_fill can bring the result to FillPlan::target.
-  virtual bool can_be_steered() const { return false; }
-  // Whether the op bends its input, so that a large input need not give a large result.
-  virtual bool is_activation() const { return false; }
-
-  // Whether this input only picks among the others, and so has no say in the size of the result.
-  virtual bool only_chooses(std::string_view /*role*/) const { return false; }
-  // Whether the op takes exp of its input, and must guard that against overflow.
-  virtual bool saturates() const { return false; }
+  // How to choose the inputs for a wanted dst; nothing if those that can be set do not allow it.
+  virtual std::optional<Preimage> preimage(const Reach& /*reach*/) const { return std::nullopt; }
 
   // Causes.
 

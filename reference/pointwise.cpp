@@ -9,8 +9,6 @@
 namespace ulpgate {
 namespace {
 
-constexpr size_t max_operands = 3;
-
 // A fused kernel may round to an edge's type or keep more bits, so the rounding joins the bound.
 // Nothing is owed for a value that the type may turn into another.
 void cross_edge(DType dtype, const Contract& contract, Estimates in, int64_t count,
@@ -45,6 +43,15 @@ void inherit_doubt(Estimates operand, bool nonfinite_is_free, int64_t count, Est
     const bool is_pinned = is_finite(operand.bound[i]);
     const bool is_free = !is_pinned || (nonfinite_is_free && !is_finite(operand.value[i]));
     out.bound[i] = is_free ? infinity : out.bound[i];
+  });
+}
+
+// Where a result is smooth, its bound is at most as many times its noise as the source's was. If it
+// is far more, a jump or a pole lies within the source's bound, and only that bound can be trusted.
+void allow_for_jumps(Estimates source, const double* bound, int64_t count, EstimateStrip& noise) {
+  simd_for(count, [=, &noise](int64_t i) {
+    const bool is_smooth = bound[i] * source.noise[i] <= 2 * noise.bound[i] * source.bound[i];
+    noise.bound[i] = is_smooth ? noise.bound[i] : bound[i];
   });
 }
 
@@ -135,34 +142,50 @@ void Epilogue::open(const Dims& order) {
   }
 }
 
+Estimates Epilogue::compute(size_t index, int64_t count, Estimates source,
+                            std::vector<EstimateStrip>& strips) const {
+  const Slot& slot = slots_[index];
+  if (!slot.formula) return source;
+  EstimateStrip& out = strips[index];
+  std::array<Estimates, PointwiseOp::max_operands> in{};
+  for (size_t i = 0; i < slot.operands.size(); ++i) in.at(i) = strips[slot.operands[i]].estimates();
+  slot.formula(std::span(in).first(slot.operands.size()), count, out);
+  const bool nonfinite_is_free = !context_.contract.propagates_nonfinite;
+  for (const size_t operand : slot.operands) {
+    if (slots_[operand].loaded && !nonfinite_is_free) continue;
+    inherit_doubt(strips[operand].estimates(), nonfinite_is_free, count, out);
+  }
+  return out.estimates();
+}
+
+// The source's noise goes through the same formulas as its bound, in strips of its own.
 void Epilogue::take(int64_t first, int64_t count, Estimates estimates) {
   // A pointwise op may feed an epilogue, so those with and without a source keep their own strips.
-  thread_local std::array<std::vector<EstimateStrip>, 2> scratch;
+  thread_local std::array<std::vector<EstimateStrip>, 3> scratch;
   std::vector<EstimateStrip>& strips = scratch.at(estimates.value == nullptr ? 0 : 1);
+  std::vector<EstimateStrip>& noisy = scratch.back();
+  const bool has_noise = estimates.noise != nullptr;
   if (strips.size() < slots_.size()) strips.resize(slots_.size());
+  if (has_noise && noisy.size() < slots_.size()) noisy.resize(slots_.size());
   for (size_t index = 0; index < slots_.size(); ++index) {
     const Slot& slot = slots_[index];
-    EstimateStrip& out = strips[index];
     if (slot.loaded) {
-      load_estimates(*slot.loaded, slot.may_flush, first, count, out);
+      load_estimates(*slot.loaded, slot.may_flush, first, count, strips[index]);
+      if (!has_noise) continue;
+      std::copy_n(strips[index].value.data(), count, noisy[index].value.data());
+      std::copy_n(strips[index].bound.data(), count, noisy[index].bound.data());
       continue;
     }
-    if (slot.formula) {
-      std::array<Estimates, max_operands> in{};
-      for (size_t i = 0; i < slot.operands.size(); ++i)
-        in.at(i) = strips[slot.operands[i]].estimates();
-      slot.formula(std::span(in).first(slot.operands.size()), count, out);
-      const bool nonfinite_is_free = !context_.contract.propagates_nonfinite;
-      for (const size_t operand : slot.operands) {
-        if (slots_[operand].loaded && !nonfinite_is_free) continue;
-        inherit_doubt(strips[operand].estimates(), nonfinite_is_free, count, out);
-      }
-    }
-    const Estimates result = slot.formula ? out.estimates() : estimates;
+    Estimates result = compute(index, count, estimates, strips);
+    if (has_noise)
+      result.noise = compute(index, count, {estimates.value, estimates.noise}, noisy).bound;
+    if (has_noise && slot.formula) allow_for_jumps(estimates, result.bound, count, noisy[index]);
     if (slot.tap != nullptr) slot.tap->take(first, count, result);
-    if (slot.is_read) {
-      cross_edge(context_.graph.tensors[slot.tensor].dtype, context_.contract, result, count, out);
-    }
+    if (!slot.is_read) continue;
+    const DType dtype = context_.graph.tensors[slot.tensor].dtype;
+    if (has_noise)
+      cross_edge(dtype, context_.contract, {result.value, result.noise}, count, noisy[index]);
+    cross_edge(dtype, context_.contract, result, count, strips[index]);
   }
 }
 

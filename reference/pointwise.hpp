@@ -46,6 +46,8 @@ class PointwiseOp : public Op {
   using Formula =
       std::function<void(std::span<const Estimates> in, int64_t count, EstimateStrip& out)>;
 
+  static constexpr size_t max_operands = 3;
+
   using Op::Op;
   virtual Formula formula(const Context& context, const Node& node) const = 0;
 
@@ -88,6 +90,9 @@ class Epilogue : public Sink {
   };
 
   size_t slot_of(TensorId tensor) const;
+  // Computes a slot's result into its strip, unless it is the source's.
+  Estimates compute(size_t index, int64_t count, Estimates source,
+                    std::vector<EstimateStrip>& strips) const;
 
   const Context& context_;
   Dims dims_;

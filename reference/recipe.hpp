@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -78,6 +80,7 @@ struct Pattern {
   Pattern with_random_sign() const;
   // Roughly.
   double rms() const;
+  bool operator==(const Pattern&) const = default;
 };
 
 // How many different values Draw::index has in a type. Each count is prime, so that no
@@ -98,6 +101,8 @@ struct Recipe {
   double magnitude = 1;
   // How many draws it takes to show all that the recipe has.
   int64_t draws = 1;
+  bool must_draw_all = false;  // However large the case
+  std::string note;            // For the result, where the fill falls short of its aim
   // Runs once every input is filled, to make this one agree with others. Views are by TensorId.
   std::function<void(std::span<const View>)> derive;
   // Another input, whose values are stretched over this one and added once the patch is done.
@@ -106,6 +111,20 @@ struct Recipe {
 
 // A patch that puts these values at random places.
 std::function<void(const View&, Random)> planting(std::vector<double> values);
+
+// For a fill that is steered to a node of a larger graph.
+struct Steering {
+  int64_t distinct_rows = std::numeric_limits<int64_t>::max();  // As in Preimage
+  int64_t elements = 0;                                         // Of that graph
+  bool has_f16 = false;  // Whether values may pass through it on the way
+};
+
+// What a graph's fill does to the weights of its sums.
+enum class Weights : uint8_t {
+  dense,
+  sparse,    // A comb, so that sums are short
+  positive,  // The same, with all terms of one sign and size, so that each of them matters
+};
 
 // One node's view of the fill that is being planned.
 struct FillPlan {
@@ -118,6 +137,8 @@ struct FillPlan {
   double target = 0;  // If not 0, the RMS that the node's result should have
   int64_t draw = 0;
   double ceiling = 0;  // If not 0, the RMS that a product should stay below
+  Weights weights = Weights::dense;
+  Steering steering = {};
 
   // nullptr unless the node has such an input and it is free.
   Recipe* free(std::string_view role) const;

@@ -10,6 +10,7 @@ class StripJoiner {
   struct Room {
     double* value;
     double* bound;
+    double* noise;
   };
 
   explicit StripJoiner(Sink& sink) : sink_(sink) {}
@@ -20,7 +21,7 @@ class StripJoiner {
       flush();
       first_ = first;
     }
-    const Room room{&strip_.value[count_], &strip_.bound[count_]};
+    const Room room{&strip_.value[count_], &strip_.bound[count_], &strip_.noise[count_]};
     count_ += count;
     return room;
   }
@@ -31,7 +32,7 @@ class StripJoiner {
   }
 
  private:
-  EstimateStrip strip_;
+  NoisyStrip strip_;
   Sink& sink_;
   int64_t first_ = 0;
   int64_t count_ = 0;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/fill/fill.hpp"
-#include "harness/judge/keeper.hpp"
+#include "harness/verdict/keeper.hpp"
 #include "reference/graph_builder.hpp"
 #include "reference/op.hpp"
 

@@ -20,15 +20,6 @@ namespace fs = std::filesystem;
 // The batch file of an export's cases. It is written last, so only a finished export has one.
 constexpr const char* case_list = "cases";
 
-// A deep graph gets the rounds that a failure might need, for as long as they stay this small.
-constexpr int64_t spare_elements = 1 << 24;
-
-int64_t default_rounds(const Graph& graph) {
-  int64_t elements = 1;
-  for (const TensorId id : graph.of_kind(TensorKind::input)) elements += graph.tensors[id].count();
-  return std::clamp<int64_t>(spare_elements / elements, 2, decisive_rounds);
-}
-
 // Removes the first argument that is no --name=VALUE.
 std::string take_folder(Words& arguments, std::string_view usage) {
   const auto word = std::ranges::find_if(
@@ -59,8 +50,7 @@ class Exporter {
     if (planned.test != nullptr) {
       Case test = *planned.test;
       test.wanted_kernels = test.skipped_kernels = {};
-      result =
-          Runner(kernel_, {.least_rounds = rounds_.value_or(default_rounds(test.graph))}).run(test);
+      result = Runner(kernel_, {.exported_draws = rounds_.value_or(1)}).run(test);
     }
     if (result.status == Status::skipped) {
       ++skips_[result.detail];
@@ -147,7 +137,7 @@ Subcommand export_command() {
       "arithmetic\n"
       "with --contract. Each FOLDER/*/ gets a case.json and its inputs. Write each output there,\n"
       "as outputs/NAME.npy or in outputs.safetensors, and run ulpgate judge FOLDER.\n"
-      "A deep graph is drawn for N rounds (default: 11, or as few as 2 if it is large).\n",
+      "A deep graph is drawn at least N times (default: 1).\n",
       export_cases, /*options=*/{"--tensor-format"}};
 }
 

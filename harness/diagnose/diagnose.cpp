@@ -5,7 +5,8 @@
 #include "harness/diagnose/adder.hpp"
 #include "harness/diagnose/fusion.hpp"
 #include "harness/diagnose/miniature.hpp"
-#include "harness/judge/direct.hpp"
+#include "harness/verdict/direct.hpp"
+#include "reference/anatomy.hpp"
 
 namespace ulpgate {
 namespace {
@@ -73,7 +74,8 @@ Explanation find_cause(Program& program, const Terms& terms, const Values& run, 
   Explanation found;
   if (graph.element_total() <= huge_elements)
     found = narrow_inner_tensor(graph, terms.contract, run);
-  return found || !has_direct_limits(graph) ? found : diagnose_kernel(program, terms, run, extent);
+  return found || !Anatomy(graph).has_direct_limits ? found
+                                                    : diagnose_kernel(program, terms, run, extent);
 }
 
 // Terms that cancel in pairs leave just what the order of the sum has rounded away.
@@ -107,7 +109,7 @@ Explanation order_of_sum(Program& program, const Requirement& broken,
 
 Explanation diagnose(Program& program, const Terms& terms, const Values& run,
                      const OutputResult* wrong) {
-  if (wrong != nullptr && has_direct_limits(program.graph())) {
+  if (wrong != nullptr && wrong->wrong > 0 && Anatomy(program.graph()).has_direct_limits) {
     const auto search = [&](Program& small, const Values& small_run) {
       return find_cause(small, terms, small_run, Extent::corner);
     };
@@ -123,8 +125,7 @@ Explanation diagnose_part(Program& program, const Terms& terms, std::span<const 
   return unless_it_throws([&] {
     const Part part(program.graph(), nodes);
     Program alone(program.plugin(), part.graph);
-    return diagnose(alone, terms_from(program.graph(), nodes.front(), terms),
-                    alone.run(part.inputs_from(all)), wrong);
+    return diagnose(alone, terms, alone.run(part.inputs_from(all)), wrong);
   });
 }
 

@@ -6,7 +6,8 @@
 #include <map>
 #include <mutex>
 
-#include "harness/judge/direct.hpp"
+#include "harness/verdict/direct.hpp"
+#include "reference/anatomy.hpp"
 #include "reference/op.hpp"
 
 namespace ulpgate {
@@ -140,7 +141,7 @@ std::vector<Sample> Evidence::wrong() const {
 
 Evidence gather_evidence(const Graph& graph, const Terms& terms, Values& values,
                          const std::optional<std::string>& exact) {
-  const Node& node = graph.nodes[head_of(graph)];
+  const Node& node = Anatomy(graph).head;
   const Op& op = op_of(node);
   // A hypothesis reads a whole sum for each sample.
   const std::optional<SumRig> rig = op.sum_rig(graph, node);
@@ -157,8 +158,7 @@ Evidence gather_evidence(const Graph& graph, const Terms& terms, Values& values,
                                          exact.has_value(), samples);
     }
   }
-  evaluate_directly(graph, terms.contract, terms.fill, values,
-                    [&](TensorId id) { return sinks.at(id); });
+  evaluate_directly(graph, terms, values, [&](TensorId id) { return sinks.at(id); });
   Evidence evidence;
   for (Sampler& sampler : samplers) evidence.outputs.push_back(sampler.finish());
   std::erase_if(evidence.outputs, [&](const OutputEvidence& output) {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "harness/judge/store_rule.hpp"
 #include "harness/memory/tensor_data.hpp"
 #include "harness/run/observe.hpp"
+#include "harness/verdict/store_rule.hpp"
 #include "reference/estimate.hpp"
 
 namespace ulpgate {

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "harness/judge/direct.hpp"
-#include "harness/judge/keeper.hpp"
-#include "harness/judge/replay.hpp"
+#include "harness/verdict/deep.hpp"
+#include "harness/verdict/direct.hpp"
+#include "harness/verdict/keeper.hpp"
+#include "reference/anatomy.hpp"
 
 namespace ulpgate {
 namespace {
@@ -33,7 +34,7 @@ Distance distance_to(const Graph& graph, const Contract& contract, const Values&
       values[port.tensor] = std::make_shared<TensorData>(tensor, tensor.dtype);
     }
     const std::vector<View> views = views_of(values);
-    evaluate_into_views({graph, contract, views, ErrorModel::typical}, node);
+    evaluate_into_views({graph, contract, views, Purpose::replay}, node);
   }
   Distance distance;
   for (const TensorId id : graph.of_kind(TensorKind::output)) {
@@ -48,13 +49,8 @@ Distance distance_to(const Graph& graph, const Contract& contract, const Values&
 }
 
 bool fits(const Graph& graph, const Contract& contract, const Values& run) {
-  if (has_direct_limits(graph)) return fits_directly(graph, contract, "", run);
-  Replay replay(graph, contract, run, 0, {});
-  replay.advance_to_end();
-  return std::ranges::all_of(graph.of_kind(TensorKind::output), [&](TensorId id) {
-    const Drift drift = replay.drift(id, run[id]->view());
-    return !drift.is_proven() && replay.judge(id, run[id]->view(), drift).wrong == 0;
-  });
+  if (Anatomy(graph).has_direct_limits) return fits_directly(graph, {contract}, run);
+  return first_wrong(DeepJudge(graph, contract, run).judge(run)) == nullptr;
 }
 
 }  // namespace
@@ -77,7 +73,8 @@ Explanation narrow_inner_tensor(const Graph& graph, const Contract& contract, co
         if (graph.tensors[id].dtype != DType::f32) continue;
         cast.tensors[id].dtype = dtype;
         const Node& reader = graph.nodes[readers[id].front()];
-        places.push_back((op_of(reader).is_activation() ? "the activation " : "") + reader.name);
+        places.push_back((op_of(reader).traits().is_activation ? "the activation " : "") +
+                         reader.name);
       }
       if (places.empty()) continue;
       const Distance distance = distance_to(cast, contract, run);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/diagnose/suspect.hpp"
-#include "harness/judge/difference.hpp"
+#include "harness/verdict/difference.hpp"
 
 // Finds what in the inputs a failure depends on, by changing them.
 namespace ulpgate {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/judge/direct.hpp"
+#include "harness/verdict/direct.hpp"
 #include "reference/axis_trace.hpp"
 
 namespace ulpgate {
@@ -75,8 +75,7 @@ Explanation search_miniature(
   };
   if (evidence.wrong_count() == 0 || !std::ranges::all_of(evidence.outputs, mirrors))
     return std::nullopt;
-  const std::vector<OutputResult> outputs =
-      judge_directly(graph, terms.contract, terms.fill, values);
+  const std::vector<OutputResult> outputs = judge_directly(graph, terms, values);
   const OutputResult* own = first_wrong(outputs);
   if (own == nullptr || !stands_for(*own, wrong)) return std::nullopt;
   return search(small, values);

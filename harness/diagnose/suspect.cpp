@@ -5,8 +5,9 @@
 
 #include "core/parallel.hpp"
 #include "harness/fill/fill.hpp"
-#include "harness/judge/direct.hpp"
-#include "harness/judge/keeper.hpp"
+#include "harness/verdict/direct.hpp"
+#include "harness/verdict/keeper.hpp"
+#include "reference/anatomy.hpp"
 
 namespace ulpgate {
 namespace {
@@ -21,7 +22,7 @@ std::vector<View> views_with_hidden_results(const Graph& graph, const Node& head
     computed[id] = std::make_shared<TensorData>(graph.tensors[id], graph.tensors[id].dtype);
     if (graph.tensors[id].kind == TensorKind::inner) values[id] = computed[id];
   }
-  evaluate_into_views({graph, contract, views_of(computed), ErrorModel::typical}, head);
+  evaluate_into_views({graph, contract, views_of(computed), Purpose::replay}, head);
   return views_of(values);
 }
 
@@ -31,28 +32,24 @@ Suspect::Suspect(Program& kernel, Terms held_to, Values run,
                  const std::optional<std::string>& exact)
     : program(kernel),
       graph(kernel.graph_as_run()),
-      node(graph.nodes[head_of(graph)]),
+      node(Anatomy(graph).head),
       terms(std::move(held_to)),
       values(std::move(run)),
       evidence(gather_evidence(graph, terms, values, exact)),
       views(views_with_hidden_results(graph, node, terms.contract, values)),
-      context{graph, terms.contract, views, ErrorModel::worst_case, terms.fill},
+      context{graph, terms.contract, views},
       is_held_to_exact(exact.has_value()),
       rig(&node == &graph.nodes.back() ? op_of(node).sum_rig(graph, node) : std::nullopt) {}
 
-bool Suspect::fits(const Values& other) const {
-  return fits_directly(graph, terms.contract, terms.fill, other);
-}
+bool Suspect::fits(const Values& other) const { return fits_directly(graph, terms, other); }
 
 bool Suspect::fits(const Contract& other) const {
-  // A fill's name earns a tighter limit only where its sums are exact, as they were made to be
-  // under the stated contract.
-  return fits_directly(graph, other, "", values);
+  return fits_directly(graph, {other, terms.is_by_noise}, values);
 }
 
 bool Suspect::fits_closely(const Graph& other, const Values& its_values) const {
-  if (!fits_directly(other, terms.contract, terms.fill, its_values)) return false;
-  const auto outputs = judge_directly(other, terms.contract, terms.fill, its_values);
+  if (!fits_directly(other, terms, its_values)) return false;
+  const auto outputs = judge_directly(other, terms, its_values);
   int64_t constrained = 0;
   for (const OutputResult& output : outputs) constrained += output.constrained;
   return 8 * constrained >= evidence.wrong_count();
@@ -72,8 +69,7 @@ const Suspect& Suspect::fresh(int64_t draw) const {
     for (Tensor& tensor : test.graph.tensors) tensor.fill = tensor.file = "";
     const Inputs inputs =
         fill_inputs(test, terms.contract, std::ssize(fresh_), graph, program.needs());
-    fresh_.push_back(std::make_unique<Suspect>(program, Terms{terms.contract, "", true},
-                                               program.run(inputs.values)));
+    fresh_.push_back(std::make_unique<Suspect>(program, terms, program.run(inputs.values)));
   }
   return *fresh_[draw];
 }

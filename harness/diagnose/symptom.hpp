@@ -1,6 +1,5 @@
 #pragma once
 
-#include "harness/judge/replay.hpp"
 #include "harness/memory/tensor_data.hpp"
 #include "harness/result.hpp"
 #include "reference/hypothesis.hpp"
@@ -8,9 +7,8 @@
 // What a failure looks like. Its code stands wherever no cause is found.
 namespace ulpgate {
 
-// For an output with elements beyond their limits. `values` holds the graph's outputs.
+// For an output that fails. `values` holds the graph's outputs.
 Cause symptom_of_output(const Graph& graph, const Values& values, const OutputResult& output);
 Cause symptom_of_node(const Graph& graph, const Node& node, const OutputResult& output);
-Cause symptom_of_drift(const OutputResult& output, const Drift& drift);
 
 }  // namespace ulpgate

@@ -7,8 +7,8 @@
 #include "harness/fill/catalog.hpp"
 #include "harness/fill/paint.hpp"
 #include "harness/fill/specials.hpp"
+#include "harness/fill/steer.hpp"
 #include "harness/fill/targets.hpp"
-#include "reference/axis_trace.hpp"
 #include "reference/coded_fill.hpp"
 #include "reference/empty.hpp"
 #include "reference/pointwise.hpp"
@@ -19,22 +19,10 @@ namespace {
 // Enough to meet every exponent, and some ties.
 constexpr int64_t scattered_samples = 1024;
 
-// Gives the inputs of all rows, or of all columns, of the last result the same values.
-void repeat_along(const Graph& graph, bool rows, std::vector<Recipe>& recipes) {
-  const int64_t last = std::ssize(graph.result().dims) - 1;
-  for (int64_t axis = rows ? 0 : last; axis < (rows ? last : last + 1); ++axis) {
-    const auto trace = trace_axis(graph, axis);
-    for (TensorId id = 0; trace && id < recipes.size(); ++id) {
-      if (trace->axes[id] == no_axis || graph.tensors[id].has_own_values()) continue;
-      recipes[id].pattern.shared |= 1U << trace->axes[id];
-    }
-  }
-}
-
 // The node that combines the elements of an input, and which of its inputs they are: for codes,
 // the node that reads them once they are decoded.
 std::pair<const Node*, size_t> user_of(const Graph& graph, const Node& node, size_t input) {
-  if (input != 0 || !op_of(node).decodes()) return {&node, input};
+  if (input != 0 || !op_of(node).traits().decodes) return {&node, input};
   for (const Node* later = &node; later != &graph.nodes.back();) {
     const auto port = std::ranges::find((++later)->inputs, node.dst(), &Port::tensor);
     if (port != later->inputs.end()) return {later, port - later->inputs.begin()};
@@ -43,15 +31,17 @@ std::pair<const Node*, size_t> user_of(const Graph& graph, const Node& node, siz
 }
 
 std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Random random,
-                                 int64_t draw) {
+                                 int64_t draw, Steering steering) {
   const Graph& graph = test.graph;
   const std::string& fill = test.fill.name;
   std::vector<Recipe> recipes(graph.tensors.size());
   std::vector<bool> is_planned(graph.tensors.size());
   const bool is_empty = has_empty_tensor(graph);
   std::optional<Targets> targets;
-  const bool overflows = fill == "near-overflow";
-  if (overflows || fill == "balanced" || fill == "saturating") targets.emplace(graph);
+  const GeneralFill* general = find_general_fill(fill);
+  const GeneralFill row = general != nullptr ? *general : GeneralFill{};
+  const bool overflows = row.aim == Aim::near_overflow;
+  if (row.aim != Aim::none) targets.emplace(graph);
 
   // An op may fit its fill to a constant that a later node reads.
   for (TensorId id = 0; id < recipes.size(); ++id) {
@@ -82,8 +72,10 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
     if (is_empty) continue;
     FillPlan plan{graph, node, contract, recipes, fill, random.fork(node.name)};
     plan.draw = draw;
-    if (fill == "balanced") plan.target = targets->balanced(plan);
-    if (fill == "saturating") plan.target = targets->saturating(plan);
+    plan.weights = row.weights;
+    plan.steering = steering;
+    if (row.aim == Aim::balanced) plan.target = targets->balanced(plan);
+    if (row.aim == Aim::saturating) plan.target = targets->saturating(plan);
     if (overflows) {
       plan.target = targets->near_overflow(plan);
       plan.ceiling = targets->ceiling();
@@ -92,12 +84,7 @@ std::vector<Recipe> plan_recipes(const Case& test, const Contract& contract, Ran
     for (const Port& port : node.inputs) recipes[port.tensor].is_free = false;
   }
 
-  if (fill.starts_with("broadcast-")) repeat_along(graph, fill == "broadcast-rows", recipes);
-  for (TensorId id = 0; fill == "constant" && id < recipes.size(); ++id) {
-    if (const std::string* value = test.fill.find(lowercase(graph.tensors[id].name))) {
-      recipes[id] = {Pattern::constant(parse_real(*value))};
-    }
-  }
+  if (row.adapt != nullptr) row.adapt(graph, test.fill, recipes);
   // What is added must be drawn first, which a zero point that serves as codes too may not be.
   for (Recipe& recipe : recipes) {
     if (recipe.added && recipes[*recipe.added].added) recipe.added.reset();
@@ -129,61 +116,98 @@ void draw_sums(const Recipe& recipe, Random stream, int64_t draw, const Tensor& 
   });
 }
 
+bool is_constant(const Pattern& pattern) {
+  return pattern.draw == Pattern::Draw::zero && !pattern.random_sign;
+}
+
+bool is_random(const Recipe& recipe) {
+  return recipe.patch ||
+         !(is_constant(recipe.pattern) || recipe.pattern.draw == Pattern::Draw::index);
+}
+
 }  // namespace
 
-Inputs fill_inputs(const Case& test, const Contract& contract, int64_t draw, const Graph& taken,
-                   MemoryNeeds needs) {
+Filler::Filler(const Case& test, const Contract& contract, int64_t draw, Steering steering)
+    : test_(test),
+      contract_(contract),
+      draw_(draw),
+      random_(Random{test.seed}.fork(draw)),
+      recipes_(plan_recipes(test, contract, random_, draw, steering)) {}
+
+bool Filler::is_independent(TensorId id) const {
+  const Tensor& tensor = test_.graph.tensors[id];
+  return tensor.file.empty() && tensor.count() > 0 && is_random(recipes_[id]) &&
+         !recipes_[id].derive;
+}
+
+bool Filler::is_like(const Filler& other) const {
+  return std::ranges::equal(recipes_, other.recipes_, [](const Recipe& a, const Recipe& b) {
+    return a.pattern == b.pattern && !a.patch == !b.patch;
+  });
+}
+
+void Filler::draw(TensorId id, const Values& values) const {
+  const Tensor& tensor = test_.graph.tensors[id];
+  const Recipe& recipe = recipes_[id];
+  const Random stream = random_.fork(tensor.name);
+  if (!recipe.added) return draw_values(recipe, stream, draw_, values[id]->view());
+  Tensor as_taken = tensor;
+  as_taken.layout = values[id]->layout();
+  draw_sums(recipe, stream, draw_, as_taken, values[*recipe.added]->view(), values[id]->view());
+}
+
+void Filler::derive(const Values& values) const {
+  for (const Recipe& recipe : recipes_) {
+    if (recipe.derive) recipe.derive(views_of(values));
+  }
+}
+
+void Filler::describe(TensorId id, Inputs& inputs) const {
   using Draw = Pattern::Draw;
-  const Graph& graph = test.graph;
-  const Random random = Random{test.seed}.fork(draw);
+  const Recipe& recipe = recipes_[id];
+  const Tensor& tensor = test_.graph.tensors[id];
+  if (!recipe.patch && !recipe.added && !recipe.derive)
+    inputs.repeats[id] = is_constant(recipe.pattern) ? ~AxisSet{0} : recipe.pattern.shared;
+  inputs.is_random |= is_random(recipe);
+  inputs.must_draw_all |= recipe.must_draw_all && recipe.draws > 1;
+  inputs.draws_wanted = std::max(inputs.draws_wanted, recipe.draws);
+  if (!recipe.note.empty()) inputs.notes.push_back(tensor.name + ": " + recipe.note);
+  const bool is_scattered =
+      recipe.pattern.draw == Draw::scattered || recipe.pattern.draw == Draw::swept;
+  if (is_scattered && test_.graph.nodes.front().inputs.front().tensor == id)
+    inputs.draws_wanted =
+        std::max(inputs.draws_wanted, ceil_div(scattered_samples, tensor.count()));
+}
+
+Inputs Filler::fill(const Graph& taken, MemoryNeeds needs) const {
+  const Graph& graph = test_.graph;
   Inputs inputs{Values(graph.tensors.size()), std::vector<AxisSet>(graph.tensors.size())};
-  const std::vector<Recipe> recipes = plan_recipes(test, contract, random, draw);
+  if (test_.fill.name == steered_fill) steer(test_, contract_, draw_, taken, needs, inputs);
   std::vector<TensorId> ids = graph.of_kind(TensorKind::input);
-  std::stable_partition(ids.begin(), ids.end(), [&](TensorId id) { return !recipes[id].added; });
+  std::erase_if(ids, [&](TensorId id) { return inputs.values[id] != nullptr; });
+  std::stable_partition(ids.begin(), ids.end(), [&](TensorId id) { return !recipes_[id].added; });
   // Only the largest input must show every value: a broadcast one would take thousands of draws.
   const Tensor* shows_all = nullptr;
   for (const TensorId id : ids) {
     const Tensor& tensor = graph.tensors[id];
     inputs.values[id] = std::make_shared<TensorData>(taken.tensors[id], needs);
-    const View& view = inputs.values[id]->view();
     if (tensor.count() == 0) continue;
     if (!tensor.file.empty()) {
-      const std::string note = load_tensor_file(tensor.file, view).note;
+      const std::string note = load_tensor_file(tensor.file, inputs.values[id]->view()).note;
       if (!note.empty()) inputs.notes.push_back(tensor.name + ": " + note);
       continue;
     }
-    const Pattern& pattern = recipes[id].pattern;
-    const auto& patch = recipes[id].patch;
-    const Random stream = random.fork(tensor.name);
-    const auto& added = recipes[id].added;
-    if (added) {
-      draw_sums(recipes[id], stream, draw, taken.tensors[id], inputs.values[*added]->view(), view);
-    } else {
-      draw_values(recipes[id], stream, draw, view);
-    }
-
-    const bool is_constant = pattern.draw == Draw::zero && !pattern.random_sign;
-    if (!patch && !added) inputs.repeats[id] = is_constant ? ~AxisSet{0} : pattern.shared;
-    inputs.is_random |= patch || !(is_constant || pattern.draw == Draw::index);
-    inputs.draws_wanted = std::max(inputs.draws_wanted, recipes[id].draws);
-    const bool is_scattered = pattern.draw == Draw::scattered || pattern.draw == Draw::swept;
-    if (is_scattered && graph.nodes.front().inputs.front().tensor == id) {
-      inputs.draws_wanted =
-          std::max(inputs.draws_wanted, ceil_div(scattered_samples, tensor.count()));
-    }
+    draw(id, inputs.values);
+    describe(id, inputs);
     const bool is_largest = shows_all == nullptr || tensor.count() > shows_all->count();
-    if (pattern.draw == Draw::every_value && is_largest) shows_all = &tensor;
+    if (recipes_[id].pattern.draw == Pattern::Draw::every_value && is_largest) shows_all = &tensor;
   }
   if (shows_all != nullptr) {
     const int64_t draws = ceil_div(every_value_count(shows_all->dtype), shows_all->count());
     inputs.draws_wanted = std::max(inputs.draws_wanted, draws);
     inputs.must_draw_all = true;
   }
-  for (const TensorId id : ids) {
-    if (!recipes[id].derive) continue;
-    recipes[id].derive(views_of(inputs.values));
-    inputs.repeats[id] = 0;
-  }
+  derive(inputs.values);
   return inputs;
 }
 

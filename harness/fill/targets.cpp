@@ -30,11 +30,12 @@ Targets::Targets(const Graph& graph)
       const Coding coding = coding_of(graph, node, port.role);
       const Tensor& tensor = graph.tensors[coding.scale ? coding.codes : port.tensor];
       const bool is_free = tensor.kind == TensorKind::input && !tensor.has_own_values();
-      if (is_free && op_of(node).can_be_steered()) source = &node;
-      if (source == nullptr && !op_of(node).only_chooses(port.role)) source = scalable[port.tensor];
+      if (is_free && op_of(node).traits().takes_target) source = &node;
+      if (source == nullptr && op_of(node).traits().chooser != port.role)
+        source = scalable[port.tensor];
     }
-    if (op_of(node).saturates() && source != nullptr) before_saturation_.insert(source);
-    if (!op_of(node).can_be_steered()) continue;
+    if (op_of(node).traits().saturates && source != nullptr) before_saturation_.insert(source);
+    if (!op_of(node).traits().takes_target) continue;
     last_sum_ = &node;
     has_activation_ |= feeds_activation(node);
   }
@@ -58,7 +59,7 @@ double Targets::saturating(const FillPlan& plan) const {
 }
 
 bool Targets::is_pushed(const Node& node) const {
-  if (has_activation_) return op_of(node).can_be_steered() && feeds_activation(node);
+  if (has_activation_) return op_of(node).traits().takes_target && feeds_activation(node);
   return &node == (last_sum_ != nullptr ? last_sum_ : &graph_.nodes.front());
 }
 
@@ -69,7 +70,7 @@ double Targets::near_overflow(const FillPlan& plan) const {
     if (dst.kind == TensorKind::output) return info(dst.dtype).max / 4;
     return is_narrow_ && dst.dtype == DType::f32 ? past_f16 : info(dst.dtype).max / 8;
   }
-  if (!op_of(node).can_be_steered()) return 1;
+  if (!op_of(node).traits().takes_target) return 1;
   // Bringing a huge input all the way down would leave the weights no precision.
   if (plan.recipes[node.inputs.front().tensor].magnitude > 64) return 1024;
   // A sum that joins another is a gate's other factor, or a residual.
@@ -81,7 +82,7 @@ double Targets::ceiling() const { return info(is_narrow_ ? DType::f16 : DType::b
 
 bool Targets::feeds_activation(const Node& node) const {
   return std::ranges::any_of(consumers_[node.dst()], [&](size_t reader) {
-    return op_of(graph_.nodes[reader]).is_activation();
+    return op_of(graph_.nodes[reader]).traits().is_activation;
   });
 }
 

@@ -18,7 +18,6 @@ class Targets {
   // The same, but many times that for the last sum with an input to scale before an op that
   // saturates.
   double saturating(const FillPlan& plan) const;
-  bool can_saturate() const { return !before_saturation_.empty(); }
 
   // near-overflow pushes the sums that feed an activation, or else the last sum, or else the first
   // node; and keeps the rest small enough for the results to fit.

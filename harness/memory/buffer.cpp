@@ -90,8 +90,9 @@ std::unique_ptr<Mapping> acquire(size_t bytes, bool shared) {
 }  // namespace
 
 Buffer::Buffer(size_t bytes, MemoryNeeds needs) : size_(bytes) {
-  const auto aligned = static_cast<size_t>(
+  auto aligned = static_cast<size_t>(
       round_up(static_cast<int64_t>(bytes), static_cast<int64_t>(needs.alignment)));
+  if (needs.is_skewed) aligned |= needs.alignment;
   mapping_ = acquire(aligned + lead, needs.shared);
   data_ = mapping_->begin + mapping_->size - aligned;
 }

@@ -10,6 +10,7 @@ namespace ulpgate {
 struct MemoryNeeds {
   bool shared = false;
   size_t alignment = 1;
+  bool is_skewed = false;  // The address has that alignment and no more
 };
 
 struct Mapping;

@@ -23,6 +23,11 @@ Layout dense_like(const Tensor& tensor) {
   return dense_layout(tensor.dims, memory_order(tensor.dims, tensor.layout.strides));
 }
 
+MemoryNeeds with_type_alignment(MemoryNeeds needs, DType dtype) {
+  needs.alignment = std::max<size_t>(needs.alignment, info(dtype).bytes);
+  return needs;
+}
+
 bool needs_a_view(const Tensor& tensor) {
   return is_packed(tensor.dtype) || !tensor.layout.is_plain() ||
          tensor.layout.span(tensor.dims) != tensor.count();
@@ -85,9 +90,10 @@ int64_t count_holding(const View& a, uint64_t a_word, const View& b, uint64_t b_
 
 TensorData::TensorData(const Tensor& tensor, MemoryNeeds needs)
     : layout_(tensor.layout),
-      buffer_(tensor.bytes(), needs),
+      buffer_(tensor.bytes(), with_type_alignment(needs, tensor.dtype)),
       view_{tensor.dtype, tensor.dims, layout_.strides, buffer_.data()},
       poison_(Poison::of(tensor.dtype)) {
+  is_skewed_ = needs.is_skewed;
   if (!needs_a_view(tensor)) return;
   view_.strides = dense_like(tensor).strides;
   dense_.emplace(bytes_beside(tensor), MemoryNeeds{});

@@ -32,6 +32,10 @@ class TensorData {
   // Whether the view is just what a kernel sees.
   bool is_viewed_as_stored() const { return !dense_; }
 
+  bool is_skewed() const { return is_skewed_; }
+  // Of the bytes that a kernel sees.
+  uint64_t checksum() const;
+
   // Makes it an input, after the view has been written: gaps get poison, and tile padding the zeros
   // that libraries expect there. The view is not to be read until withdraw().
   void publish();
@@ -59,7 +63,6 @@ class TensorData {
  private:
   void start_as(Poison poison);
   void poison_margins();
-  uint64_t checksum() const;
   // Between a view and memory in the tensor's layout, with at least a byte for each element.
   void place(const View& plain, std::span<std::byte> image) const;
   bool take_from(std::span<std::byte> image);
@@ -73,6 +76,7 @@ class TensorData {
   View view_;
   std::vector<Slab> slabs_;  // Where the view and the layout take turns in buffer_
   bool is_placed_ = false;
+  bool is_skewed_ = false;
   Poison poison_;
   std::optional<uint64_t> published_;
   bool has_zero_padding_ = true;

@@ -112,7 +112,7 @@ class Html final : public ReportFile {
   }
   void put(const NodeResult& node) {
     put_list(node.name, node.op, node.failed, Rough{node.limit_ratio}, Rough{node.max_ulp},
-             Rough{node.accumulated_error}, Rough{node.replay_error});
+             Rough{node.accumulated_error}, Rough{node.replay_error}, node.ran_alone);
   }
   void put(const ErrorMap& map) {
     if (map.wrong_shares.empty()) return put(std::string());

@@ -62,6 +62,10 @@ void fields(Is<OutputResult> auto& output, auto field) {
   field("ulp_histogram", output.ulp_histogram, Optional{!output.ulp_histogram.empty()});
   field("error_map", output.error_map, Optional{output.error_map.rows > 0});
   field("shape", output.shape, Optional{!output.shape.empty()});
+  field("open", output.open, Optional{output.open > 0});
+  field("noise_ratio", output.noise_ratio, Optional{true});
+  field("noise_limit", output.noise_limit, Optional{output.noise_ratio.has_value()});
+  field("where", output.where, Optional{!output.where.empty()});
 }
 
 void fields(Is<PropertyResult> auto& property, auto field) {
@@ -79,6 +83,7 @@ void fields(Is<NodeResult> auto& node, auto field) {
   field("max_ulp", node.max_ulp);
   field("accumulated_error", node.accumulated_error);
   field("replay_error", node.replay_error);
+  field("ran_alone", node.ran_alone, Optional{!node.ran_alone});
 }
 
 void fields(Is<Result> auto& result, auto field) {

@@ -43,10 +43,13 @@ std::string note(std::string_view text) {
 std::string output_text(const OutputResult& output) {
   std::string text = note(fmt::format(
       "{:<4} {:<4}  pcc {:<8} (best {:<9}  abs {:<8}  rel {:<8}  ulp {:<8}  exact {:<5}  "
-      "error/limit {}",
+      "error/limit {}{}",
       output.name, output.dtype, pcc_text(output.pcc), pcc_text(output.best_pcc) + ")",
       brief(output.max_abs), brief(output.max_rel), brief(output.max_ulp),
-      percent(output.exact_share()), brief(output.limit_ratio)));
+      percent(output.exact_share()), brief(output.limit_ratio),
+      output.noise_ratio ? "  noise " + brief(*output.noise_ratio) : ""));
+  if (output.open > 0)
+    text += note(fmt::format("  {} of {} are open: any value passes", output.open, output.count));
   if (output.wrong > 0) {
     text +=
         note(fmt::format("  {} of {} beyond the limit; the worst:", output.wrong, output.count));
@@ -66,7 +69,8 @@ std::string property_text(const PropertyResult& property) {
 std::string node_table(const std::vector<NodeResult>& nodes) {
   Table table{{"node", "op", "local error/limit", "local ulp", "accumulated", "contract's own"}};
   for (const NodeResult& node : nodes) {
-    table.push_back({node.name, node.op, brief(node.limit_ratio), brief(node.max_ulp),
+    const auto local = [&](double figure) { return node.ran_alone ? brief(figure) : "-"; };
+    table.push_back({node.name, node.op, local(node.limit_ratio), local(node.max_ulp),
                      brief(node.accumulated_error), brief(node.replay_error),
                      node.failed ? "<- fails" : ""});
   }
@@ -85,7 +89,11 @@ std::string result_text(size_t index, const Result& result, bool in_colour) {
   for (const OutputResult& output : result.outputs) text += output_text(output);
   for (const PropertyResult& property : result.properties) text += property_text(property);
   if (result.nodes.size() > 1) text += node_table(result.nodes);
-  if (!result.blamed.empty()) text += note("blamed: " + join(result.blamed, ", "));
+  if (result.blamed.size() > 3 && result.blamed.size() == result.nodes.size()) {
+    text += note(fmt::format("blamed: all {} nodes together", result.blamed.size()));
+  } else if (!result.blamed.empty()) {
+    text += note("blamed: " + join(result.blamed, ", "));
+  }
   if (!result.blamed_repro.empty()) text += note("that part alone: " + result.blamed_repro);
   if (!result.shrunk_repro.empty()) text += note("shrunk: " + result.shrunk_repro);
   if (!result.dumped.empty()) text += note("dumped: " + result.dumped);

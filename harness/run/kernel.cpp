@@ -1,5 +1,6 @@
 #include "harness/run/kernel.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.hpp"
@@ -85,7 +86,10 @@ Values run_kernel(Plugin::Plan& plan, Values inputs, const Values& old_outputs) 
   const Graph& graph = plan.graph();
   if (plan.plugin().is_offline()) return plan.plugin().offline_kernel()(graph, inputs);
   Values values = std::move(inputs);
-  const MemoryNeeds needs = memory_needs(plan.plugin());
+  MemoryNeeds needs = memory_needs(plan.plugin());
+  // Outputs are placed as the inputs are.
+  needs.is_skewed =
+      std::ranges::any_of(values, [](const auto& data) { return data && data->is_skewed(); });
   const Publication publication(lay_out_inputs(graph, needs, values));
   const std::vector<TensorId> output_ids = graph.of_kind(TensorKind::output);
   // An in-place kernel gets a copy, since the reference still needs the input.

@@ -15,9 +15,6 @@ namespace ulpgate {
 // `outputs:dir=EXPORT` is the backend that reads what the hardware wrote into those folders.
 constexpr std::string_view outputs_backend = "outputs";
 
-// An error at the replay's limit could be chance once in 3.1 rounds, so this many leave no doubt.
-constexpr int64_t decisive_rounds = 11;
-
 // The export has no folder for a run.
 using NotExported = Error<struct NotExportedKind>;
 

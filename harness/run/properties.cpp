@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "harness/judge/difference.hpp"
+#include "harness/verdict/difference.hpp"
 #include "reference/axis_trace.hpp"
 #include "reference/empty.hpp"
 #include "reference/op.hpp"

@@ -1,6 +1,6 @@
 #include "harness/run/reference_run.hpp"
 
-#include "harness/judge/keeper.hpp"
+#include "harness/verdict/keeper.hpp"
 
 namespace ulpgate {
 
@@ -17,7 +17,7 @@ Values run_reference(const Graph& graph, const Contract& contract, Values inputs
                                 : std::make_shared<TensorData>(tensor, MemoryNeeds());
       views[port.tensor] = values[port.tensor]->view();
     }
-    evaluate_into_views({graph, contract, views, ErrorModel::typical}, node);
+    evaluate_into_views({graph, contract, views, Purpose::replay}, node);
     release_after(graph, consumers, index, values);
   }
   return values;

@@ -1,7 +1,6 @@
 #include "harness/run/saved_case.hpp"
 
 #include "harness/files/graph_file.hpp"
-#include "harness/fill/catalog.hpp"
 #include "harness/run/reference_run.hpp"
 
 namespace ulpgate {
@@ -38,13 +37,7 @@ void dump_case(const std::filesystem::path& folder, TensorFormat format, Graph g
   }
   const Values expected = run_reference(graph, terms.contract, run, Floats::in_fp64);
   save_tensors(folder / "expected", format, named_views(graph, TensorKind::output, expected));
-  for (const TensorId id : graph.of_kind(TensorKind::input))
-    keep_fill(graph.tensors[id], terms.fill);
   save_case(folder, format, std::move(graph), run);
-}
-
-void keep_fill(Tensor& input, const std::string& fill) {
-  if (!input.has_own_values() && find_general_fill(fill) == nullptr) input.fill = fill;
 }
 
 }  // namespace ulpgate

@@ -18,7 +18,4 @@ std::string save_case(const std::filesystem::path& folder, TensorFormat format, 
 void dump_case(const std::filesystem::path& folder, TensorFormat format, Graph graph,
                const Terms& terms, const Values& run);
 
-// An op's own fill may earn a tighter limit, which an input that it filled must keep when saved.
-void keep_fill(Tensor& input, const std::string& fill);
-
 }  // namespace ulpgate

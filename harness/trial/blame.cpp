@@ -20,7 +20,6 @@ class Narrower {
       : program_(program), terms_(std::move(terms)), values_(values), suspect_(suspect) {
     failing.resize(program.graph().nodes.size());
     std::iota(failing.begin(), failing.end(), 0);
-    terms_.fill.clear();
   }
 
   // Cuts as many nodes from one end as leave a failure, by bisection.
@@ -52,8 +51,7 @@ class Narrower {
     try {
       Program program(program_.plugin(), part.graph);
       const Observation seen = observe(program, terms_, part.inputs_from(values_), false);
-      const bool drifts = std::ranges::any_of(seen.drifts, &Drift::is_proven);
-      if (drifts || first_wrong(seen.outputs) != nullptr) failing = nodes;
+      if (first_wrong(seen.outputs) != nullptr) failing = nodes;
     } catch (const Unsupported&) {
       // A part that the backend cannot run says nothing.
     }

@@ -4,6 +4,7 @@
 #include "harness/diagnose/symptom.hpp"
 #include "harness/run/saved_case.hpp"
 #include "harness/trial/blame.hpp"
+#include "reference/anatomy.hpp"
 #include "reference/empty.hpp"
 
 namespace ulpgate {
@@ -27,9 +28,8 @@ void Explainer::fail(const Cause& cause, const Values& run) {
   }
 }
 
-void Explainer::explain_outputs(const Inputs& inputs, const Observation& seen,
-                                const Suspicion& suspicion) {
-  fail(symptom(seen, suspicion), seen.values);
+void Explainer::explain_outputs(const Inputs& inputs, const Observation& seen) {
+  fail(symptom(seen), seen.values);
   if (has_empty_tensor(test_.graph)) return;
   const std::optional<Cause> cause = find_cause(inputs, seen);
   if (cause && !cause->code.empty()) {
@@ -44,6 +44,10 @@ void Explainer::explain_outputs(const Inputs& inputs, const Observation& seen,
         "ignored layout",
         test_.graph.nodes.size() > 1 ? "the node to blame, and " : "");
   }
+}
+
+void Explainer::explain_outputs(const Cause& cause, const Observation& seen) {
+  fail({cause.code, cause.words + "; " + symptom(seen).words}, seen.values);
 }
 
 void Explainer::explain_requirement(size_t index, const Values& run) {
@@ -68,15 +72,20 @@ void Explainer::explain_properties(const Values& run) {
   }
 }
 
-Cause Explainer::symptom(const Observation& seen, const Suspicion& suspicion) const {
+Cause Explainer::symptom(const Observation& seen) const {
   const Graph& graph = test_.graph;
   std::vector<Cause> causes;
   if (seen.failed_node)
     causes.push_back(symptom_of_node(graph, graph.nodes[*seen.failed_node], seen.failed_output));
-  if (const OutputResult* wrong = first_wrong(seen.outputs))
-    causes.push_back(symptom_of_output(graph, seen.values, *wrong));
-  if (const auto index = suspicion.drifting_output())
-    causes.push_back(symptom_of_drift(seen.outputs[*index], suspicion.pooled()[*index]));
+  if (const OutputResult* wrong = first_wrong(seen.outputs)) {
+    Cause& cause = causes.emplace_back(symptom_of_output(graph, seen.values, *wrong));
+    // In a graph with direct limits, the search for the cause finds the region.
+    if (!Anatomy(graph).has_direct_limits) {
+      const bool is_local = wrong->wrong > 0 && !wrong->is_held_to_noise && !wrong->where.empty();
+      cause.words = "end to end, " + cause.words;
+      if (is_local) cause.words += fmt::format("; only {}{} is wrong", wrong->name, wrong->where);
+    }
+  }
   for (const Cause& further : std::span(causes).subspan(1))
     causes.front().words += "; " + further.words;
   return causes.front();
@@ -94,8 +103,11 @@ std::optional<Cause> Explainer::find_cause(const Inputs& inputs, const Observati
   }
   options_.before_diagnosis(result_);
   const OutputResult* wrong = seen.failed_node ? &seen.failed_output : first_wrong(seen.outputs);
-  return blames && has_parts ? diagnose_part(program_, terms_, nodes, all, wrong)
-                             : diagnose(program_, terms_, seen.values, wrong);
+  const Terms terms{terms_.contract, wrong->is_held_to_noise};
+  // A further run of the whole need not fail again.
+  const bool is_part = blames && nodes.size() < test_.graph.nodes.size();
+  return is_part ? diagnose_part(program_, terms, nodes, all, wrong)
+                 : diagnose(program_, terms, seen.values, wrong);
 }
 
 // Returns the nodes that fail together.
@@ -113,10 +125,9 @@ std::vector<size_t> Explainer::blame(const Values& all, const Observation& seen)
 
 void Explainer::save_blamed(const Inputs& inputs, const Values& all,
                             std::span<const size_t> nodes) {
-  Part part(test_.graph, nodes);
-  Tensor& first = part.graph.tensors.front();
+  const Part part(test_.graph, nodes);
+  const Tensor& first = part.graph.tensors.front();
   if (nodes.size() == test_.graph.nodes.size() && !inputs.is_random && !first.file.empty()) return;
-  keep_fill(first, terms_from(test_.graph, nodes.front(), terms_).fill);
   try {
     result_.blamed_case =
         save_case(options_.repro_folder, options_.tensor_format, part.graph, part.inputs_from(all));

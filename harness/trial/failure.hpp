@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "harness/judge/suspicion.hpp"
 #include "harness/trial/trial.hpp"
 #include "reference/hypothesis.hpp"
 
@@ -16,7 +15,9 @@ class Explainer {
             Result& result)
       : test_(test), program_(program), terms_(terms), options_(options), result_(result) {}
 
-  void explain_outputs(const Inputs& inputs, const Observation& seen, const Suspicion& suspicion);
+  void explain_outputs(const Inputs& inputs, const Observation& seen);
+  // For outputs that fail for a cause that is known already.
+  void explain_outputs(const Cause& cause, const Observation& seen);
   // For the required property of this index, which `run` does not have.
   void explain_requirement(size_t index, const Values& run);
   // For each of the result's properties that `run` does not have.
@@ -25,7 +26,7 @@ class Explainer {
   void fail(const Cause& cause, const Values& run);
 
  private:
-  Cause symptom(const Observation& seen, const Suspicion& suspicion) const;
+  Cause symptom(const Observation& seen) const;
   std::optional<Cause> find_cause(const Inputs& inputs, const Observation& seen);
   std::vector<size_t> blame(const Values& all, const Observation& seen);
   void save_blamed(const Inputs& inputs, const Values& all, std::span<const size_t> nodes);

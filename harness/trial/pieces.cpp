@@ -5,8 +5,8 @@
 
 #include "core/error.hpp"
 #include "harness/fill/catalog.hpp"
-#include "harness/judge/direct.hpp"
 #include "harness/run/graph_digest.hpp"
+#include "reference/anatomy.hpp"
 #include "reference/empty.hpp"
 #include "reference/pointwise.hpp"
 
@@ -62,7 +62,8 @@ class PieceRun {
               .seed = whole_.seed,
               .contract = whole_.contract,
               .by_node = whole_.by_node};
-    if (!seen_.insert(nameless_digest_of(test.graph)).second || !has_direct_limits(test.graph))
+    if (!seen_.insert(nameless_digest_of(test.graph)).second ||
+        !Anatomy(test.graph).has_direct_limits)
       return std::nullopt;
     for (Tensor& tensor : test.graph.tensors) tensor.fill = tensor.file = "";
     std::optional<Result> kept;

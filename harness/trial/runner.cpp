@@ -89,7 +89,7 @@ struct Runner::State {
                      {[this]() -> Plugin& { return with_other_threads(); },
                       folder_in(test.by_node ? options.repro_directory : "", "", test),
                       folder_in(options.dump.directory, "dump", test), options.dump.format,
-                      options.before_diagnosis, options.least_rounds});
+                      options.before_diagnosis, options.exported_draws});
   }
 
   Result run_case(const Case& test) {

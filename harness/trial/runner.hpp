@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <memory>
 #include <string>
 
@@ -20,7 +21,8 @@ struct RunOptions {
   CallWatcher watcher;
   BeforeDiagnosis before_diagnosis = [](const Result&) {};
   DumpOptions dump;
-  int64_t least_rounds = 0;  // Of a replay's verdict, even where the first clears the kernel
+  // The draws of a deep graph that are exported, or judged if an export has them.
+  int64_t exported_draws = std::numeric_limits<int64_t>::max();
 };
 
 // Runs whole cases on one backend, in this process: fill, kernel, reference, judge.

@@ -15,7 +15,7 @@ struct TrialOptions {
   std::filesystem::path dump_folder;   // Where a failure's tensors go; empty for nowhere
   TensorFormat tensor_format;
   BeforeDiagnosis before_diagnosis;
-  int64_t least_rounds;  // As in RunOptions
+  int64_t exported_draws;  // As in RunOptions
 };
 
 // Runs a case on as many draws of its fill as a fair verdict needs, and gives that verdict. Leaves

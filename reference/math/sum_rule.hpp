@@ -2,17 +2,17 @@
 
 #include "core/float_math.hpp"
 #include "reference/estimate.hpp"
+#include "reference/math/summary.hpp"
 
 namespace ulpgate {
 
 // The error that a contract allows in a sum of terms, added in any order.
 struct SumRule {
-  double unit;         // u: one operation, rounded to nearest
-  double addition;     // One addition: u, or 2u if it may truncate
-  double chain;        // The most additions that count
-  double chain_share;  // How much of their worst case the error model takes
-  double exact_span;   // How many grains the accumulator holds
-  double underflow;    // The absolute error of an operation that underflows
+  double unit;        // u: one operation, rounded to nearest
+  double addition;    // One addition: u, or 2u if it may truncate
+  double chain;       // The most additions that count
+  double exact_span;  // How many grains the accumulator holds
+  double underflow;   // The absolute error of an operation that underflows
   double max;
   double promoted_after;  // The most terms that meet in the accumulator before f32 takes them over
   double per_chunk = 1 / promoted_after;
@@ -21,9 +21,6 @@ struct SumRule {
       : unit(context.contract.unit()),
         addition(context.contract.addition_error()),
         chain(static_cast<double>(context.contract.longest_chain)),
-        // A truncating serial sum loses 0.36 of `addition` per step on average, from a partial sum
-        // that is half of the total on average.
-        chain_share(context.model == ErrorModel::typical ? 0.2 : 1),
         exact_span(1 / unit),
         underflow(context.contract.underflow_error()),
         max(context.contract.accumulator_max()),
@@ -41,7 +38,7 @@ struct SumRule {
   double relative(double terms) const {
     const double counted = smaller(terms, chain);
     const double chunks = counted > promoted_after ? counted * per_chunk + 1 : 0;
-    return (smaller(counted, promoted_after) * chain_share + 1) * addition + chunks * 0x1p-23;
+    return (smaller(counted, promoted_after) + 1) * addition + chunks * 0x1p-23;
   }
 
   // Every partial sum is a multiple of the grain and at most sum|term|. If the accumulator holds
@@ -64,6 +61,34 @@ struct SumRule {
     const double rounding = relative(terms) * magnitude + underflow_bound(terms, grain);
     return unless_overflow(is_exact(magnitude, grain) ? 0 : rounding, magnitude);
   }
+
+  // The expected error, where partial sums are about `partial` in size. It has two parts.
+  //
+  // Independent roundings of a serial sum come to 0.24 * sqrt(n) * u * partial. That is doubled,
+  // and 4u stands for the terms' own roundings.
+  //
+  // Roundings that lean one way add up. Equal terms lean most, and reach 3/8 of the worst case
+  // since the partial sums only grow to their full size; so an eighth of it is expected, and
+  // three times that is allowed. Truncation always leans. Rounding to nearest leans as far as the
+  // terms share a sign, and a little where few values recur. Beside a peak every partial sum is
+  // large and small terms may all vanish, so there the allowance exceeds the worst case.
+  double noise(double terms, double partial, double magnitude, bool is_peaked) const {
+    const double one_signed = partial < magnitude ? partial / magnitude : 1;
+    const double leaning = addition > unit ? 1 : larger(one_signed, 0.125);
+    const double drift = relative(terms) * (is_peaked ? 0.5 : leaning / 8);
+    return (unit * (4 + std::sqrt(terms) / 2) + drift) * partial;
+  }
+
+  // Partial sums wander by the terms' 2-norm on the way to their total, unless the terms are
+  // sorted.
+  double noise(const Summary& s) const {
+    const double partial = larger(std::sqrt(s.squares + s.sum * s.sum), s.reach / 2);
+    return noise(s.nonzero, partial, s.magnitude, s.is_peaked());
+  }
+
+  // For a sum of mixed signs whose one error reaches a whole slice. A truncating serial sum errs by
+  // a normal 0.21 * n * addition * norm, and a slice's allowance must hold six times that.
+  double shared_noise(const Summary& s) const { return 3.5 * noise(s); }
 };
 
 // Turns the bound of the finite terms into that of a `value` that may not be finite: it is owed

@@ -28,6 +28,7 @@ void add_rows(ColumnSummaries& to, const double* table, int64_t rows, int64_t co
     auto grain = hn::Load(d, &to.grain[at]);
     auto nonzero = hn::Load(d, &to.nonzero[at]);
     auto bits = hn::Load(d, &to.bits[at]);
+    auto reach = hn::Load(d, &to.reach[at]);
     for (int64_t row = 0; row < rows; ++row) {
       const auto term = hn::LoadU(d, table + row * columns + column);
       const auto size = hn::IfThenElseZero(hn::Lt(hn::Abs(term), exponent), hn::Abs(term));
@@ -37,6 +38,7 @@ void add_rows(ColumnSummaries& to, const double* table, int64_t rows, int64_t co
       const auto is_power = hn::Eq(size, hn::And(size, exponent));
       const auto lowest = hn::Sub(size, hn::IfThenZeroElse(is_power, hn::And(size, one_less)));
       sum = hn::Add(sum, term);
+      reach = hn::Max(reach, hn::Abs(sum));
       magnitude = hn::Add(magnitude, size);
       squares = hn::Add(squares, hn::Mul(size, size));
       largest = hn::Max(largest, size);
@@ -51,6 +53,7 @@ void add_rows(ColumnSummaries& to, const double* table, int64_t rows, int64_t co
     hn::Store(grain, d, &to.grain[at]);
     hn::Store(nonzero, d, &to.nonzero[at]);
     hn::Store(bits, d, &to.bits[at]);
+    hn::Store(reach, d, &to.reach[at]);
   }
 }
 
@@ -62,7 +65,14 @@ namespace ulpgate {
 
 HWY_EXPORT(add_rows);
 
-void Summary::merge(const Summary& other) {
+void Summary::append(const Summary& later) {
+  const double farthest = larger(reach, std::abs(sum) + later.reach);
+  interleave(later);
+  reach = farthest;
+}
+
+void Summary::interleave(const Summary& other) {
+  reach += other.reach;
   sum += other.sum;
   magnitude += other.magnitude;
   squares += other.squares;
@@ -76,7 +86,7 @@ int Summary::precision() const { return 53 - std::countr_zero(bits | ~fraction_b
 
 void ColumnSummaries::reset(int64_t columns) {
   simd_for(round_up(columns, lanes), [this](int64_t i) {
-    sum[i] = magnitude[i] = squares[i] = largest[i] = nonzero[i] = bits[i] = 0;
+    sum[i] = magnitude[i] = squares[i] = largest[i] = nonzero[i] = bits[i] = reach[i] = 0;
     grain[i] = infinity;
   });
 }
@@ -92,7 +102,8 @@ Summary ColumnSummaries::operator[](int64_t column) const {
           largest[column],
           grain[column],
           nonzero[column],
-          std::bit_cast<uint64_t>(bits[column])};
+          std::bit_cast<uint64_t>(bits[column]),
+          reach[column]};
 }
 
 }  // namespace ulpgate

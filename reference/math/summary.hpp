@@ -16,8 +16,14 @@ struct Summary {
   double grain = infinity;  // The largest power of two that divides every term
   double nonzero = 0;
   uint64_t bits = 0;  // All terms, or-ed
+  double reach = 0;   // No partial sum, in the order of the walk, is larger
 
-  void merge(const Summary& other);
+  // For terms that come after these, and for terms that alternate with them.
+  void append(const Summary& later);
+  void interleave(const Summary& other);
+  // Whether a few terms outweigh the rest. mean|x|^2 / mean(x^2) is 1/3 for squares of normal
+  // values, and 0.37 for their powers of e.
+  bool is_peaked() const { return magnitude * magnitude < 0.2 * nonzero * squares; }
   // The most significant bits that any term needs.
   int precision() const;
 };
@@ -28,7 +34,7 @@ struct ColumnSummaries {
   // No target has more fp64 lanes.
   static constexpr int64_t lanes = 8;
 
-  StripOf<double> sum, magnitude, squares, largest, grain, nonzero, bits;
+  StripOf<double> sum, magnitude, squares, largest, grain, nonzero, bits, reach;
 
   void reset(int64_t columns);
   // Adds a dense table to the columns from `first` on, which is a multiple of `lanes`. Reads up to

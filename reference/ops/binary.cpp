@@ -81,7 +81,7 @@ template <class Compare>
 PointwiseOp::Formula comparison(Compare compare, const Context& context) {
   const bool keeps_nan = context.contract.functions_keep_nan;
   // A replay has no way to carry "either 0 or 1" on, so there the result is open.
-  const double of_nan = context.model == ErrorModel::typical ? infinity : 1;
+  const double of_nan = context.purpose == Purpose::replay ? infinity : 1;
   return formula_from([=](Uncertain a, Uncertain b) {
     const double doubt = a.bound + b.bound;
     const bool is_close = (doubt > 0) & (std::abs(a.value - b.value) <= doubt);
@@ -119,6 +119,46 @@ double neutral_operand(const Graph& graph, const Node& node) {
 
 Pattern integers_near(int middle) {
   return {Pattern::Draw::full_range, 1, 0, middle - 7, middle + 7};
+}
+
+// Two free inputs take turns to hold the value, and the other holds what its type lacks. Otherwise
+// one operand holds it all, a free one if there is one, and the other is zero.
+std::optional<Preimage> sum_preimage(const Reach& reach, double sign_of_src1) {
+  const auto is_free = [&](const char* role) {
+    return reach.can_set_whole(role) && !is_computed(reach.graph, reach.node, role);
+  };
+  const bool takes_turns = is_free("src") && is_free("src1");
+  const bool is_src = is_free("src") || (!is_free("src1") && reach.can_set_whole("src"));
+  if (!is_src && !reach.can_set_whole("src1")) return std::nullopt;
+  return Preimage{[=](const View& wanted, const Preimage::Claim& claim) {
+    for (const bool first : {true, false}) {
+      const std::optional<View> operand = claim(first ? "src" : "src1");
+      if (!operand || (!takes_turns && first != is_src)) continue;
+      map_values(wanted, *operand, [=, grid = Grid(operand->dtype)](double y, int64_t index) {
+        const bool leads = (Random{}.bits(static_cast<uint32_t>(index)) % 2 == 0) == first;
+        const double part = !takes_turns ? y : leads ? grid.round(y) : y - grid.round(y);
+        return first ? part : sign_of_src1 * part;
+      });
+    }
+  }};
+}
+
+// A constant factor is taken out as a power of two, which keeps the bits. Any other is made
+// constant, at a size that an activation leaves about as it is.
+std::optional<Preimage> product_preimage(const Reach& reach, bool divides) {
+  const char* carrier = !divides && reach.can_set_whole("src1") ? "src1" : "src";
+  const char* other = carrier == std::string_view("src") ? "src1" : "src";
+  const double chosen = is_computed(reach.graph, reach.node, other) ? 4 : 1;
+  const double given = common_value(reach.graph.input(reach.node, other)).value_or(1);
+  const double factor = reach.can_set(other) ? chosen : std::copysign(binade(given * 1.4), given);
+  if (factor == 0 || !is_finite(factor)) return std::nullopt;
+  const auto carry =
+      by_formula(reach, carrier, [=](double y) { return divides ? y * factor : y / factor; });
+  if (!carry) return std::nullopt;
+  return Preimage{[=](const View& wanted, const Preimage::Claim& claim) {
+    carry->write(wanted, claim);
+    if (const auto constant = claim(other)) set_all(*constant, factor);
+  }};
 }
 
 class Binary : public PointwiseOp {
@@ -232,6 +272,13 @@ class Binary : public PointwiseOp {
       }
     }
     return product();
+  }
+
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    const std::string& alg = reach.node.attrs.text("alg");
+    if (alg == "add" || alg == "sub") return sum_preimage(reach, alg == "add" ? 1 : -1);
+    if (alg == "mul" || alg == "div") return product_preimage(reach, alg == "div");
+    return std::nullopt;
   }
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override {

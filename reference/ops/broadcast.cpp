@@ -32,6 +32,19 @@ class Broadcast : public MovementOp {
     sinks[0]->open(all_axes(shape.size()));
     send_view(context, node, context.view(node, "src").broadcast(shape), 0, *sinks[0]);
   }
+
+  // The first slice along each stretched axis stands for them all.
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    if (!reach.can_set("src")) return std::nullopt;
+    return Preimage{[](View wanted, const Preimage::Claim& claim) {
+      const std::optional<View> src = claim("src");
+      if (!src) return;
+      Dims dims = src->dims;
+      dims.insert(dims.begin(), wanted.dims.size() - dims.size(), 1);
+      wanted.dims = dims;
+      copy(wanted, src->broadcast(dims));
+    }};
+  }
 };
 
 }  // namespace

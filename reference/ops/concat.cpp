@@ -47,6 +47,21 @@ class Concat : public MovementOp {
     }
   }
 
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    const auto can_set = [&](const Port& port) { return reach.can_set(port.role); };
+    if (std::ranges::none_of(reach.node.inputs, can_set)) return std::nullopt;
+    return Preimage{[&graph = reach.graph, &node = reach.node](const View& wanted,
+                                                               const Preimage::Claim& claim) {
+      const int64_t axis = node.attrs.integer("axis");
+      int64_t first = 0;
+      for (const Port& port : node.inputs) {
+        const int64_t extent = graph.tensors[port.tensor].dims[axis];
+        if (const auto part = claim(port.role)) copy(wanted.sliced(axis, first, extent), *part);
+        first += extent;
+      }
+    }};
+  }
+
   void evaluate_empty(const Context& context, const Node& node,
                       std::span<Sink* const> sinks) const override {
     evaluate(context, node, sinks);

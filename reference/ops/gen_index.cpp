@@ -11,7 +11,8 @@ class GenIndex : public MovementOp {
       : MovementOp({.name = "gen_index",
                     .inputs = {"src"},
                     .outputs = {"dst"},
-                    .attrs = {{"axis", AttrSpec::Type::axis}}}) {}
+                    .attrs = {{"axis", AttrSpec::Type::axis}},
+                    .traits = {.reads_values = false}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     return {DType::s32, graph.input(node, "src").dims};

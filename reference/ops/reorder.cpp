@@ -39,6 +39,10 @@ class Reorder : public PointwiseOp {
     if (plan.fill == "halfway") plan_cast_ties(plan);
     return PointwiseOp::plan_fill(plan);
   }
+
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    return by_formula(reach, "src", std::identity());
+  }
 };
 
 }  // namespace

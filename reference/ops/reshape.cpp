@@ -41,6 +41,14 @@ class Reshape : public MovementOp {
     sinks[0]->open(all_axes(context.graph.dst(node).dims.size()));
     send_view(context, node, context.view(node, "src"), 0, *sinks[0]);
   }
+
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    if (!reach.can_set("src")) return std::nullopt;
+    return Preimage{[](const View& wanted, const Preimage::Claim& claim) {
+      if (const auto src = claim("src"))
+        map_values(wanted, *src, [](double y, int64_t) { return y; });
+    }};
+  }
 };
 
 }  // namespace

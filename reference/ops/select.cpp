@@ -7,7 +7,10 @@ namespace {
 class Select : public PointwiseOp {
  public:
   Select()
-      : PointwiseOp({.name = "select", .inputs = {"cond", "src", "src1"}, .outputs = {"dst"}}) {}
+      : PointwiseOp({.name = "select",
+                     .inputs = {"cond", "src", "src1"},
+                     .outputs = {"dst"},
+                     .traits = {.chooser = "cond"}}) {}
 
   Formula formula(const Context& context, const Node& /*node*/) const override {
     return [nan_is_open = !context.contract.functions_keep_nan](std::span<const Estimates> in,
@@ -29,7 +32,10 @@ class Select : public PointwiseOp {
     return {"normal", "specials"};
   }
 
-  bool only_chooses(std::string_view role) const override { return role == "cond"; }
+  // The other branch is taken to be a mask.
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    return by_formula(reach, reach.can_set_whole("src") ? "src" : "src1", std::identity());
+  }
 
   double plan_fill(const FillPlan& plan) const override {
     if (Recipe* cond = plan.free("cond")) *cond = {.pattern = Pattern::integers(0, 1)};

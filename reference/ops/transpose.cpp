@@ -33,6 +33,14 @@ class Transpose : public MovementOp {
     sinks[0]->open(all_axes(perm.size()));
     send_view(context, node, context.view(node, "src").permuted(perm), 0, *sinks[0]);
   }
+
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    if (!reach.can_set("src")) return std::nullopt;
+    const Dims perm = reach.node.attrs.integers("perm");
+    return Preimage{[perm](const View& wanted, const Preimage::Claim& claim) {
+      if (const auto src = claim("src")) copy(wanted, src->permuted(perm));
+    }};
+  }
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 #include "core/float_math.hpp"
 #include "harness/fill/fill.hpp"
-#include "harness/judge/direct.hpp"
-#include "harness/judge/keeper.hpp"
+#include "harness/verdict/direct.hpp"
+#include "harness/verdict/keeper.hpp"
 #include "tests/drivers/expand.hpp"
 
 namespace ulpgate::test {
@@ -45,8 +45,7 @@ void for_each_fill(const std::string& problem,
     test.fill = fill.fill;
     Values values = fill_inputs(test, contract, 0, test.graph).values;
     Census census(test.graph.result());
-    evaluate_directly(test.graph, contract, test.fill.name, values,
-                      [&](TensorId) { return &census; });
+    evaluate_directly(test.graph, {contract}, values, [&](TensorId) { return &census; });
     SCOPED_TRACE(problem + " --fill=" + test.fill.name);
     check(test.fill.name, census);
   }
@@ -154,7 +153,7 @@ TEST(CodedMatmul, HasTheValueOfItsDefinition) {
   }
   std::vector<double> got(30);
   Keeper keeper({DType::f64, {5, 6}, {6, 1}, reinterpret_cast<std::byte*>(got.data())});
-  evaluate_directly(test.graph, {}, "", values, [&](TensorId) { return &keeper; });
+  evaluate_directly(test.graph, {}, values, [&](TensorId) { return &keeper; });
   for (size_t i = 0; i < got.size(); ++i)
     EXPECT_NEAR(got[i], wanted[i], 1e-12 * std::abs(wanted[i]));
   EXPECT_NE(wanted[0], wanted[1]);

@@ -70,7 +70,7 @@ Evaluated::Evaluated(const Graph& graph, const std::string& fill, const Contract
     sinks.push_back(&recorders.emplace_back(graph.tensors[port.tensor].dims, values[port.role],
                                             bounds[port.role]));
   }
-  evaluate_node({graph, contract, views, ErrorModel::worst_case, test.fill.name}, node, sinks);
+  evaluate_node({graph, contract, views}, node, sinks);
 }
 
 bool same_bits(const std::vector<double>& a, const std::vector<double>& b) {

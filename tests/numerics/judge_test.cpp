@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "harness/judge/tally.hpp"
+#include "harness/verdict/tally.hpp"
 #include "reference/recipe.hpp"
 #include "tests/numerics/evaluated.hpp"
 

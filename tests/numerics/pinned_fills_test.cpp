@@ -6,7 +6,7 @@
 #include "drivers/grammar/cases.hpp"
 #include "drivers/grammar/words.hpp"
 #include "harness/case.hpp"
-#include "reference/coding.hpp"
+#include "reference/anatomy.hpp"
 #include "reference/recipe.hpp"
 #include "tests/numerics/evaluated.hpp"
 #include "tests/support/temp_dir.hpp"
@@ -18,7 +18,7 @@ namespace {
 
 std::string digests(const Graph& graph, std::string_view label) {
   std::string lines;
-  for (const FillHelp& fill : list_fills(leading_node(graph).op)) {
+  for (const FillHelp& fill : list_fills(Anatomy(graph).lead.op)) {
     const Evaluated e(graph, fill.name);
     Random digest{0};
     for (const TensorId id : graph.of_kind(TensorKind::input)) {

@@ -37,7 +37,8 @@ function nodeTable({ nodes, blamed }) {
     depthPlot(nodes),
     figures(["node", "op", "error/limit", "ulp", "accumulated", "contract's own"],
       rows.map((node) => [html("span", { class: node.failed ? "red" : "" }, node.name), node.op,
-        ...[node.ratio, node.ulp, node.accumulated, node.replay].map(brief)]), 2),
+        ...[node.ratio, node.ulp].map((figure) => (node.ranAlone ? brief(figure) : "-")),
+        ...[node.accumulated, node.replay].map(brief)]), 2),
     rows.length < nodes.length && html("p", { class: "muted" }, `and ${nodes.length - rows.length} more nodes`)];
 }
 

@@ -21,7 +21,8 @@ function readRun(text) {
     abs: real(abs), rel: real(rel), ulp: real(ulp), ratio: real(ratio), worst, histogram, map, shape,
   });
 
-  const readNode = ([name, op, failed, ratio, ulp, accumulated, replay]) => ({
+  const readNode = ([name, op, failed, ratio, ulp, accumulated, replay, ranAlone]) => ({
+    ranAlone,
     name, op, failed, ratio: real(ratio), ulp: real(ulp),
     accumulated: real(accumulated), replay: real(replay),
   });

@@ -153,7 +153,17 @@ class Eltwise : public FunctionOp {
     return std::fmax(std::abs(y[0]), std::abs(y[1]));
   }
 
-  bool is_activation() const override { return true; }
+  // An activation is taken to leave its input as it is, which most do if that is large enough.
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    const std::string& alg = reach.node.attrs.text("alg");
+    if (needs_positive_input(reach.node)) return std::nullopt;
+    const auto [alpha, beta] = alg == "linear" ? coefficients_of(reach.node) : Coefficients{1, 0};
+    if (alpha == 0) return std::nullopt;
+    return by_formula(reach, "src",
+                      [gain = std::copysign(binade(alpha * 1.4), alpha), beta = beta](double y) {
+                        return (y - beta) / gain;
+                      });
+  }
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override {
     return eltwise_hypotheses(context, node);

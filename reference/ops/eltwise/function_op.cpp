@@ -27,11 +27,13 @@ Signature function_signature(std::string_view name, std::vector<std::string_view
                 {"alpha", Type::real, "0"},
                 {"beta", Type::real, "0"},
                 {"use_dst", Type::flag, "false"}},
-      .fills = {{"moderate", "either sign, from 1/16 to 128, where functions bend and saturate"},
+      .fills = {{"moderate", "either sign, from 1/16 to 128, where functions bend and saturate",
+                 true, OwnFill::Steered::if_standard},
                 {"halfway", "values midway between two integers"}}};
   if (name == "eltwise") {
     signature.attrs.push_back({"as_flag", Type::flag, "false"});
     signature.functions = alg.words;
+    signature.traits.is_activation = true;
   }
   return signature;
 }
@@ -39,6 +41,11 @@ Signature function_signature(std::string_view name, std::vector<std::string_view
 }  // namespace
 
 const Function& function_of(const Node& node) { return *find_function(node.attrs.text("alg")); }
+
+bool needs_positive_input(const Node& node) {
+  const std::string& alg = node.attrs.text("alg");
+  return alg == "log" || alg == "sqrt" || alg == "pow";
+}
 
 Coefficients coefficients_of(const Node& node) {
   return {static_cast<float>(node.attrs.real("alpha")),
@@ -100,9 +107,7 @@ void FunctionOp::plan_argument(const FillPlan& plan) {
     src->pattern.random_sign = false;
   }
   if (plan.fill == "halfway") src->pattern = Pattern::halves();
-  const std::string& alg = plan.node.attrs.text("alg");
-  const bool needs_positive = alg == "log" || alg == "sqrt" || alg == "pow";
-  if (plan.target > 0 && plan.ceiling == 0 && needs_positive)
+  if (plan.target > 0 && plan.ceiling == 0 && needs_positive_input(plan.node))
     src->pattern = Pattern::uniform(0.25, 2);
 }
 

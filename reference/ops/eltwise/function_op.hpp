@@ -23,6 +23,7 @@ class FunctionOp : public PointwiseOp {
 };
 
 const Function& function_of(const Node& node);
+bool needs_positive_input(const Node& node);
 // As the f32 values that a kernel gets.
 Coefficients coefficients_of(const Node& node);
 

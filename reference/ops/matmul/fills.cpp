@@ -6,6 +6,7 @@
 
 #include "core/float_math.hpp"
 #include "reference/coded_fill.hpp"
+#include "reference/comb.hpp"
 #include "reference/groups.hpp"
 #include "reference/op.hpp"
 #include "reference/ops/matmul/depth.hpp"
@@ -75,6 +76,63 @@ void plan_single_term(const FillPlan& plan, const Factor& sparse, const Factor& 
   plan.replace(sparse.role, lone);
   plan.set(dense.role, Pattern::scattered(-reach - 1, reach, dense_bits));
   plan.set("bias", has_bias ? Pattern::normal(2) : Pattern::constant(0));
+}
+
+// Every product fills f32 exactly, and needs the low half of both operands.
+void plan_twelve_bits(const FillPlan& plan, const Factor& src) {
+  const int bits = std::min(plan.contract.accumulator_bits / 2, plan.contract.operand_bits);
+  plan.replace("src", single_term_recipe({src.depth_axis}, src.depth, bits, -2, 1));
+  plan.set("wei", Pattern::scattered(-2, 1, bits));
+  plan.set("bias", Pattern::constant(0));
+}
+
+// A witness for a sum that is not owed exactly, since its operands come from other nodes. src
+// alternates in sign, and each column of wei has a pair at even places, near its two ends. In f16,
+// the pair's products leave the range in a second draw.
+void plan_cancelling(const FillPlan& plan, const Factor& src, const Factor& wei) {
+  const bool has_two_draws = src.dtype == DType::f16 && wei.dtype == DType::f16;
+  const bool overflows = has_two_draws && plan.draw % 2 == 1;
+  const double gain = overflows ? 64 : 1;
+  const double pair = overflows ? 2048 : 1024;
+  const int64_t depth = src.depth;
+  const auto alternate = [gain, depth](const View& view, Random /*random*/) {
+    map_values(view, view,
+               [=](double, int64_t index) { return index % depth % 2 == 0 ? gain : -gain; });
+  };
+  const auto place_terms = [=](const View& view, Random random) {
+    patch_groups(view, {wei.depth_axis}, [&](const View& members, int64_t column, int64_t first) {
+      const Random stream = random.fork(column);
+      for (int i = 0; i < 12; ++i) {
+        const double term = (1 + stream.bits(i) * 0x1p-32) / gain;
+        members.set(first + stream.below(depth, i), i % 2 == 0 ? term : -term);
+      }
+      if (depth < 4) return;
+      const int64_t evens = ceil_div(depth, 2);
+      members.set(first + 2 * stream.below(ceil_div(evens, 8), -1), pair);
+      members.set(first + 2 * (evens - 1 - stream.below(ceil_div(evens, 8), -2)), -pair);
+    });
+  };
+  plan.replace("src", {Pattern::constant(gain), alternate});
+  plan.replace("wei", {.pattern = Pattern::constant(0),
+                       .patch = place_terms,
+                       .draws = has_two_draws ? 2 : 1,
+                       .must_draw_all = true});
+  plan.set("bias", Pattern::constant(0));
+}
+
+// Returns the RMS of dst, which is the target.
+double thin_weights(const FillPlan& plan, const Factor& wei) {
+  const Comb comb(plan, "wei", {wei.depth_axis}, 16, 256);
+  const bool is_positive = plan.weights == Weights::positive;
+  if (is_positive) plan.set("src", Pattern::uniform(0.5, 1.5));
+  const auto teeth = static_cast<double>(comb.teeth());
+  const double size =
+      plan.target / plan.magnitude("src") / (is_positive ? teeth : std::sqrt(teeth));
+  plan.replace("wei", comb.recipe(0, [=](double uniform) {
+    const double centred = 2 * uniform - 1;
+    return size * (is_positive ? 0.5 + uniform : centred + std::copysign(0.5, centred));
+  }));
+  return plan.target;
 }
 
 // Whether a lone product can be a tie of a float dst.
@@ -151,6 +209,12 @@ std::vector<std::string> matmul_fills(const Graph& graph, const Node& node) {
     if (has_f16(graph) || graph.nodes.size() > 1) fills.emplace_back("near-overflow");
     if (has_f16(graph)) fills.emplace_back("tiny");
     if (!is_wide_float(graph.result().dtype)) fills.emplace_back("in-range");
+    const auto is_f32 = [&](const char* role) {
+      return graph.input(node, role).dtype == DType::f32;
+    };
+    if (is_f32("src") && is_f32("wei")) fills.emplace_back("twelve-bit");
+    // The limit of such uneven rows takes a second GEMM.
+    if (op_of(node).products(graph, node) <= 0x1p30) fills.emplace_back("outliers");
     return fills;
   }
   fills.insert(fills.end(), {"in-range", "one-signed"});
@@ -193,6 +257,8 @@ double plan_matmul_fill(const FillPlan& plan) {
     return plan_coded_matmul_fill(plan);
   }
   if (plan.fill == "witness") plan_witness(plan, src, wei);
+  if (plan.fill == "twelve-bit") plan_twelve_bits(plan, src);
+  if (plan.fill == "cancelling") plan_cancelling(plan, src, wei);
   if (plan.fill == "single-src") plan_single_term(plan, src, wei);
   if (plan.fill == "single-wei" || plan.fill == "single-bias") plan_single_term(plan, wei, src);
   // A kernel that skips zeros drops the NaN of 0 * inf.
@@ -200,6 +266,7 @@ double plan_matmul_fill(const FillPlan& plan) {
     plan.free("src")->pattern.density = 0.75;
   if (plan.fill == "tiny") plan.set("wei", Pattern::normal());
   if (plan.target > 0) steer(plan, src, wei);
+  if (plan.weights != Weights::dense && plan.free("wei") != nullptr) return thin_weights(plan, wei);
   return plan.magnitude("src") * plan.magnitude("wei") * std::sqrt(static_cast<double>(src.depth));
 }
 

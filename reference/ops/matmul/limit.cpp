@@ -20,7 +20,7 @@ MatmulTerms::MatmulTerms(const Context& context, const Node& node, bool sum_has_
                     is_float(coding_of(graph, node, "wei").codes);
   const auto side_of = [&](std::string_view role) {
     Side side{context.doubt_of(*node.input(role)), context.contract.operand_range};
-
+    side.is_computed = context.purpose == Purpose::replay && is_computed(graph, node, role);
     const bool is_edge = context.views[*node.input(role)].dtype != graph.input(node, role).dtype;
     if (is_edge && graph.input(node, role).dtype == DType::f16) side.range = DType::f16;
     const Coding coding = coding_of(graph, node, role);
@@ -47,13 +47,13 @@ MatmulLimit::MatmulLimit(const Context& context, const MatmulTerms& terms, const
     : contract_(context.contract),
       terms_(terms),
       rule_(context),
-      is_typical_(context.model == ErrorModel::typical),
+      is_measuring_(context.purpose == Purpose::judge),
       depth_(static_cast<double>(a.depth)),
       columns_(b.count),
       tile_(tile) {
   find_traits(tile.rows, a, terms.a, of_rows_);
   find_traits(tile.columns, b, terms.b, of_columns_);
-  if (!is_typical_ && !terms.are_integers && needs_magnitudes(a.count)) tile.measure_magnitudes();
+  if (is_measuring_ && !terms.are_integers && needs_magnitudes(a.count)) tile.measure_magnitudes();
 }
 
 void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& vectors,
@@ -68,6 +68,8 @@ void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& v
     const Summary s = summaries[i];
     traits.norm[i] = std::sqrt(s.squares);
     traits.is_uneven[i] = s.magnitude * s.magnitude < least_evenness * depth_ * s.squares ? 1 : 0;
+    traits.is_peaked[i] = s.is_peaked() ? 1 : 0;
+    traits.is_sorted[i] = s.reach * s.reach > 25 * (s.squares + s.sum * s.sum) ? 1 : 0;
     // A value that was rounded as it was decoded may have had any number of bits.
     const bool is_long = side.doubt.relative > 0 || s.precision() > contract_.operand_bits;
     traits.cut[i] = (may_cut && is_long ? cut : 0) + side.doubt.relative;
@@ -118,7 +120,9 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
       [bias, start, out, &b = tile_.columns, &of_b = of_columns_, rule = rule_, a = tile_.rows[row],
        norm = of_rows_.norm[row], is_uneven = of_rows_.is_uneven[row], a_cut = of_rows_.cut[row],
        a_loss = of_rows_.loss[row], sums = tile_.sums(row), measured = tile_.magnitudes(row),
-       typical = is_typical_ ? 1.0 : 0.0, per_root_depth = 1 / std::sqrt(depth_),
+       loose = is_measuring_ ? 0.0 : 2.0, is_peaked = of_rows_.is_peaked[row],
+       is_sorted = of_rows_.is_sorted[row], a_late = terms_.a.is_computed ? 1.0 : 0.0,
+       b_late = terms_.b.is_computed ? 1.0 : 0.0, per_root_depth = 1 / std::sqrt(depth_),
        a_doubt = terms_.a.doubt, b_doubt = terms_.b.doubt, depth = depth_, folding = terms_.folding,
        adds_offsets = terms_.has_float_codes ? 1.0 : 0.0,
        code_gain = terms_.a.code_gain * terms_.b.code_gain, a_code = terms_.a.largest_code,
@@ -135,26 +139,31 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         double grain = a.grain * b.grain[j];
         double magnitude = smaller(peak_bound, norm * of_b.norm[j]);
         const bool is_settled = rule.is_exact(peak_bound, grain) & (cut == 0);
-        const bool is_measured = (is_uneven + of_b.is_uneven[j] > 2 * typical) & !is_settled;
+        const bool is_measured = (is_uneven + of_b.is_uneven[j] > loose) & !is_settled;
         magnitude = (is_measured & (products > 1)) ? of_magnitudes : magnitude;
         // A lone product is its own magnitude.
         const bool is_lone = (products <= 1) & is_plain;
         magnitude = is_lone ? std::abs(sum) : magnitude;
         grain = is_lone ? grain_of(sum) : grain;
 
-        // Random terms wander by their 2-norm on the way to their sum.
-        const double wander = std::abs(sum) + norm * of_b.norm[j] * per_root_depth;
-        const double weight = (is_plain ? typical : 0) > 0 ? smaller(magnitude, wander) : magnitude;
+        // The terms' 2-norm follows from the vectors' own, unless both are uneven.
+        const double spread = is_uneven * of_b.is_uneven[j] > 0
+                                  ? smaller(norm * b.largest[j], a.largest * of_b.norm[j])
+                                  : norm * of_b.norm[j] * per_root_depth;
+        const double wander = is_sorted + of_b.is_sorted[j] > 0
+                                  ? magnitude
+                                  : smaller(std::sqrt(spread * spread + sum * sum), magnitude);
         double terms = products;
-        double reach = magnitude;  // Of any partial sum
-        double rounded = weight;   // What the additions' errors are in proportion to
-        double converted = 0;      // The error that remains where the sum is exact
+        double reach = magnitude;    // Of any partial sum
+        double rounded = magnitude;  // What the additions' errors are in proportion to
+        double converted = 0;        // The error that remains where the sum is exact
         double offsets = 0;
-        double unscaled = 0;  // The reach before any scale is applied
+        // The reach before any scale is applied.
+        double unscaled = larger(a_late * b.magnitude[j], b_late * a.magnitude);
         double value = sum;
         if constexpr (has_extras) {
-          unscaled = smaller(smaller(a.magnitude * b_code, a_code * b.magnitude[j]),
-                             magnitude * code_gain);
+          const double of_codes = smaller(a.magnitude * b_code, a_code * b.magnitude[j]);
+          unscaled = larger(unscaled, smaller(of_codes, magnitude * code_gain));
           const double bias_size = is_finite(bias[j]) ? std::abs(bias[j]) : 0;
           const double start_size = is_finite(start[j]) ? std::abs(start[j]) : 0;
           // An offset that stays in one operand meets every value of the other, going in and out.
@@ -168,21 +177,27 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
           grain = smaller(grain, offsets > 0 ? offset_grain : infinity);
           grain = smaller(grain, smaller(grain_of(bias_size), grain_of(start_size)));
           reach += bias_size + start_size + offsets;
-          rounded = weight + bias_size + start_size + adds_offsets * offsets;
+          rounded = magnitude + bias_size + start_size + adds_offsets * offsets;
           converted = (bias_size > 0 ? folding : 0) * (std::abs(is_plain ? sum : 0) + bias_size);
           value += bias[j];
         }
 
         const bool is_exact = rule.is_exact(reach, grain) & (cut == 0);
-        const double rounding = rule.relative(terms) * rounded + 4 * f32_unit * offsets +
-                                rule.underflow_bound(terms, grain);
+        const double rest = 4 * f32_unit * offsets + rule.underflow_bound(terms, grain);
+        const double rounding = rule.relative(terms) * rounded + rest;
         const double lost = a_loss * b.magnitude[j] + of_b.loss[j] * a.magnitude;
-        const double bound =
-            (is_exact ? converted : rounding + cut * weight) + (lost < infinity ? lost : infinity);
+        const double bound = (is_exact ? converted : rounding + cut * magnitude) +
+                             (lost < infinity ? lost : infinity);
         // An operand flushed to zero turns an infinite product into NaN, and so does an offset
         // taken out.
         const bool may_turn_nan =
             !is_plain & (a_loss + of_b.loss[j] + a_doubt.offset + b_doubt.offset > 0);
+        // Where few values recur, their cuts lean one way and meet the other operand's mean.
+        const double means =
+            (std::abs(a.sum) * b.magnitude[j] + std::abs(b.sum[j]) * a.magnitude) * per_root_depth;
+        out.noise[j] = rule.noise(terms, wander, magnitude, is_peaked + of_b.is_peaked[j] > 0) +
+                       rule.relative(terms) * (rounded - magnitude) / 2 + rest + lost + converted +
+                       cut * (wander / 2 + means * per_root_depth / 4);
         out.value[j] = value;
         out.bound[j] = settle_nonfinite(
             value, may_turn_nan ? infinity : rule.unless_overflow(bound, larger(unscaled, reach)));
@@ -207,6 +222,7 @@ void MatmulLimit::estimate_integers(int64_t row, const double* bias, const doubl
     const bool fits = SumRule::fits_s32(smaller(peak_bound, norm * of_b.norm[j]));
     const double bound = is_finite(value + start[j]) ? converted + reordered : 0;
     out.bound[j] = settle_nonfinite(value, fits ? bound : infinity);
+    out.noise[j] = bound;
   });
 }
 

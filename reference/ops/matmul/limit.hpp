@@ -15,6 +15,8 @@ struct MatmulTerms {
     // codes are at most so many times the values, and at most so large.
     double code_gain = 1;
     double largest_code = infinity;
+    // Whether it may be divided by its rows' sums after the product, as in flash attention.
+    bool is_computed = false;
   };
 
   Side a;
@@ -49,8 +51,10 @@ class MatmulLimit {
   struct Traits {
     StripOf<double> norm;
     StripOf<double> is_uneven;
-    StripOf<double> cut;   // The relative error of its values as operands
-    StripOf<double> loss;  // The absolute error of its smallest values as operands
+    StripOf<double> is_peaked;
+    StripOf<double> is_sorted;  // Whether its partial sums stray further than chance takes them
+    StripOf<double> cut;        // The relative error of its values as operands
+    StripOf<double> loss;       // The absolute error of its smallest values as operands
   };
 
   void find_traits(const ColumnSummaries& summaries, const Vectors& vectors,
@@ -66,7 +70,7 @@ class MatmulLimit {
   const Contract& contract_;
   const MatmulTerms& terms_;
   SumRule rule_;
-  bool is_typical_;
+  bool is_measuring_;
   double depth_;
   int64_t columns_;
   const Tile& tile_;

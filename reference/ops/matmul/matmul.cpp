@@ -181,19 +181,25 @@ class Matmul : public Op {
                       {"pack_wei", AttrSpec::Type::flag, "false"},
                       {"runtime_src", AttrSpec::Type::integer, "0"},
                       {"runtime_wei", AttrSpec::Type::integer, "0"}},
-            .fills = {
-                {"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
-                {"single-src", "one term per output, with a full mantissa in src"},
-                {"single-wei", "one term per output, with a full mantissa in wei"},
-                {"single-bias", "one term per output, and a bias of its size with a full mantissa"},
-                {"single-tie", "one term per output, midway between two values of a float dst"},
-                {"halfway", "results midway between two values of an integer dst"},
-                {"odd-halves", "the same with some terms of zero, so that an even K has ties too"},
-                {"group-scales", "an exact sum of small terms, whose scales change along K"},
-                {"absorbed",
-                 "a cancelling pair, and terms that a short accumulator misses beside it"},
-                {"in-range", "dense values whose results span the range of a narrow dst"},
-                {"one-signed", "large terms of one sign, so that partial sums grow fastest"}}}) {}
+            .fills =
+                {{"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
+                 {"single-src", "one term per output, with a full mantissa in src"},
+                 {"single-wei", "one term per output, with a full mantissa in wei"},
+                 {"single-bias",
+                  "one term per output, and a bias of its size with a full mantissa"},
+                 {"single-tie", "one term per output, midway between two values of a float dst"},
+                 {"halfway", "results midway between two values of an integer dst"},
+                 {"odd-halves", "the same with some terms of zero, so that an even K has ties too"},
+                 {"group-scales", "an exact sum of small terms, whose scales change along K"},
+                 {"absorbed",
+                  "a cancelling pair, and terms that a short accumulator misses beside it"},
+                 {"in-range", "dense values whose results span the range of a narrow dst"},
+                 {"one-signed", "large terms of one sign, so that partial sums grow fastest"},
+                 {"twelve-bit", "one term per output, a product of two 12-bit values", false},
+                 {"cancelling",
+                  "a few terms and a cancelling pair, which a 16-bit accumulator loses them beside",
+                  false, OwnFill::Steered::always}},
+            .traits = {.takes_target = true, .coded = {"src", "wei"}, .weights = "wei"}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Dims& src = graph.input(node, "src").dims;
@@ -245,14 +251,14 @@ class Matmul : public Op {
            static_cast<double>(graph.dst(node).count());
   }
 
-  bool takes_codes(std::string_view role) const override { return role != "bias"; }
-
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
     return matmul_fills(graph, node);
   }
 
   double plan_fill(const FillPlan& plan) const override { return plan_matmul_fill(plan); }
-  bool can_be_steered() const override { return true; }
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    return matmul_preimage(reach);
+  }
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override {
     return matmul_hypotheses(context, node);

@@ -16,11 +16,12 @@ struct Moment {
   double mean;
   double var;
   MomentRule::Bounds bounds;
+  MomentRule::Noise noise;
 };
 
 struct Moments {
-  EstimateStrip mean;
-  EstimateStrip var;
+  NoisyStrip mean;
+  NoisyStrip var;
   StripOf<double> var_excess;  // How much too large the variance may be
 };
 
@@ -31,6 +32,8 @@ struct Scaling {
   StripOf<double> relative;   // The error that is in proportion to |src - mean| * factor
   StripOf<double> shortfall;  // As `relative`, for a dst that is too near to shift
   StripOf<double> offset;     // The error that is the same for the whole group
+  StripOf<double> relative_noise;
+  StripOf<double> offset_noise;
 };
 
 class Normalizer {
@@ -38,16 +41,16 @@ class Normalizer {
   // The groups lie along `axes` of `src`. Where the statistics are pooled, one normalizer finds the
   // moments, on the cut view, and another applies them.
   Normalizer(const NormOp& op, const Context& context, const Node& node, const View& src,
-             const Dims& axes)
+             const Dims& axes, MomentPromise promise)
       : contract_(context.contract),
         rule_(context),
         groups_(src, axes),
         src_(groups_.framed(src)),
         eps_(eps_of(node)),
         is_rms_(is_rms(node)),
-        is_even_(context.fill_of(node, "src") == exact_moments_fill),
+        is_even_(promise == MomentPromise::exact_moments),
         n_(static_cast<double>(groups_.members())),
-        moment_rule_(context, n_, context.fill_of(node, "src")) {
+        moment_rule_(context, n_, promise) {
     const Dims& dims = context.view(node, "src").dims;
     for (const Port& port : node.inputs) {
       const View& view = context.views[port.tensor];
@@ -73,6 +76,8 @@ class Normalizer {
       std::fill_n(moments.mean.value.data(), width, 0);
       std::fill_n(moments.mean.bound.data(), width, 0);
     }
+    std::copy_n(moments.mean.bound.data(), width, moments.mean.noise.data());
+    std::copy_n(moments.var.bound.data(), width, moments.var.noise.data());
   }
 
   // With a = scale * factor, the error of dst comes from
@@ -102,6 +107,11 @@ class Normalizer {
       s.mean[lane] = mean;
       s.factor[lane] = factor;
       s.relative[lane] = is_plain ? relative : 0;
+      // The factor is convex in the variance, so a share of its bound gives at most that share.
+      const double share = var_bound > 0 ? smaller(moments.var.noise[lane] / var_bound, 1) : 0;
+      s.relative_noise[lane] = (relative - inversion) * share + inversion;
+      s.offset_noise[lane] =
+          offset - highest_factor * larger(moments.mean.bound[lane] - moments.mean.noise[lane], 0);
       // NaN statistics are owed; for any others there is no telling.
       s.offset[lane] = is_plain ? offset : std::isnan(mean + var) ? 0 : infinity;
     });
@@ -110,7 +120,7 @@ class Normalizer {
           moments.var_excess[lane] / (2 * (moments.var.value[lane] + eps_)) + inversion;
     }
     bundle.for_each_piece([&](int64_t first, int64_t count) {
-      EstimateStrip out;
+      NoisyStrip out;
       StripOf<double> scale;
       StripOf<double> shift;
       src_.read(first, count, out.value.data());
@@ -120,9 +130,12 @@ class Normalizer {
                                                                             int64_t lane) {
         const double centred = (out.value[i] - s.mean[lane]) * s.factor[lane];
         const double value = centred * scale[i] + shift[i];
-        const double unscaled = std::abs(centred) * s.relative[lane] + s.offset[lane];
-        const double bound =
-            std::abs(scale[i]) * unscaled + rounding * std::abs(shift[i]) + rule.underflow;
+        const auto error = [&](double relative, double offset) {
+          return std::abs(scale[i]) * (std::abs(centred) * relative + offset) +
+                 rounding * std::abs(shift[i]) + rule.underflow;
+        };
+        const double bound = error(s.relative[lane], s.offset[lane]);
+        out.noise[i] = error(s.relative_noise[lane], s.offset_noise[lane]);
         const double reach =
             std::abs(out.value[i] * s.factor[lane]) * larger(std::abs(scale[i]), 1);
         const double special = s.offset[lane] < infinity ? 0 : infinity;
@@ -165,11 +178,13 @@ class Normalizer {
     const auto estimate = [&](auto of) {
       simd_for(bundle.width, [&moments, &pivot, of, sums = sums.data()](int64_t lane) {
         const Summary s = sums[lane];
-        const auto [mean, var, bounds] = of(s, pivot[lane]);
+        const auto [mean, var, bounds, noise] = of(s, pivot[lane]);
         moments.mean.value[lane] = mean;
         moments.var.value[lane] = var;
         moments.mean.bound[lane] = bounds.mean;
         moments.var.bound[lane] = bounds.var;
+        moments.mean.noise[lane] = noise.mean;
+        moments.var.noise[lane] = noise.var;
         moments.var_excess[lane] = is_finite(s.sum) ? bounds.var_excess : 0;
       });
     };
@@ -180,7 +195,8 @@ class Normalizer {
         const bool is_plain = is_finite(s.sum);
         return Moment{0,
                       is_plain ? var : s.sum,
-                      {0, is_plain ? bounds.var : not_a_number, bounds.var_excess}};
+                      {0, is_plain ? bounds.var : not_a_number, bounds.var_excess},
+                      rule.noise(0, var, s.largest, true)};
       });
     }
     estimate([n = n_, rule = moment_rule_](Summary s, double first) {
@@ -192,7 +208,8 @@ class Normalizer {
       return Moment{
           mean,
           is_plain ? var : not_a_number,
-          {is_plain ? bounds.mean : not_a_number, is_plain ? bounds.var : 0, bounds.var_excess}};
+          {is_plain ? bounds.mean : not_a_number, is_plain ? bounds.var : 0, bounds.var_excess},
+          rule.noise(mean, var, s.largest, false)};
     });
   }
 
@@ -236,11 +253,12 @@ class MomentTable {
   }
 
  private:
-  static constexpr int64_t columns = 5;
+  static constexpr int64_t columns = 7;
 
   template <class Visit>
   void each_column(View column, Moments& m, const Visit& visit) const {
-    for (auto* strip : {&m.mean.value, &m.mean.bound, &m.var.value, &m.var.bound, &m.var_excess}) {
+    for (auto* strip : {&m.mean.value, &m.mean.bound, &m.mean.noise, &m.var.value, &m.var.bound,
+                        &m.var.noise, &m.var_excess}) {
       visit(column, strip->data());
       column.data += count_ * sizeof(double);
     }
@@ -277,7 +295,11 @@ void NormOp::evaluate(const Context& context, const Node& node,
                       std::span<Sink* const> sinks) const {
   const View& src = context.view(node, "src");
   const NormShape norm = shape(src.dims, node);
-  const Normalizer normalizer(*this, context, node, src, norm.axes);
+  const MomentPromise promise =
+      node.input("var") || context.purpose == Purpose::replay
+          ? MomentPromise::none
+          : moment_promise(norm.cut(src), norm.cut_axes(), context.contract);
+  const Normalizer normalizer(*this, context, node, src, norm.axes, promise);
   Sink& dst = *sinks[0];
   dst.open(normalizer.groups().order());
   if (!norm.is_pooled()) {
@@ -287,7 +309,7 @@ void NormOp::evaluate(const Context& context, const Node& node,
                           });
   }
   // A sink takes the axes whole, which the best walk of the cut view may not leave them.
-  const Normalizer pooler(*this, context, node, norm.cut(src), norm.cut_axes());
+  const Normalizer pooler(*this, context, node, norm.cut(src), norm.cut_axes(), promise);
   const MomentTable table(norm, dims_of("var", src.dims, node), pooler.groups(),
                           normalizer.groups());
   for_each_group(pooler, node, sinks,

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "reference/comb.hpp"
+#include "reference/groups.hpp"
 #include "reference/ops/norm/norm.hpp"
 
 namespace ulpgate {
@@ -57,6 +59,19 @@ Recipe exact_moments_recipe(const FillPlan& plan, const NormShape& norm, int64_t
           }};
 }
 
+// The teeth are large enough for a variance near 1.
+Recipe comb_recipe(const FillPlan& plan, const NormShape& norm, int64_t n) {
+  // The channels of a group share its teeth.
+  const int64_t teeth = ceil_div(128, norm.pool);
+  const Comb comb(plan, "src", norm.axes, ceil_div(teeth, 2), teeth);
+  const double size =
+      std::sqrt(static_cast<double>(n) / static_cast<double>(comb.teeth() * norm.pool));
+  return comb.recipe(0, [size](double uniform) {
+    const double centred = uniform - 0.5;
+    return size * (centred / 2 + std::copysign(1, centred));
+  });
+}
+
 // The spread at which src's squares come near the accumulator's limit, and far past f16's.
 double largest_spread(const FillPlan& plan, int64_t n) {
   const double summable = std::sqrt(plan.contract.accumulator_max()) / static_cast<double>(n + 8);
@@ -73,7 +88,25 @@ std::vector<std::string> NormOp::standard_fills(const Graph& graph, const Node& 
   if (is_byte_float(dtype) || node.input("var")) return fills;
   fills.emplace(fills.begin() + 1, exact_moments_fill);
   if (!is_rms(node)) fills.emplace(fills.begin() + 1, exact_sum_fill);
+  if (!info(dtype).is_float) return fills;
+  fills.emplace_back("outliers");
+  // In a shorter group, `exact-moments` shows a lost term.
+  const Dims& dims = graph.input(node, "src").dims;
+  if (shape(dims, node).members(dims) > 1024) fills.emplace_back("comb");
   return fills;
+}
+
+// A norm leaves the direction of each group as it is, and its scale gives the size.
+std::optional<Preimage> NormOp::preimage(const Reach& reach) const {
+  if (!reach.can_set("src") || reach.node.input("var")) return std::nullopt;
+  return Preimage{[](const View& wanted, const Preimage::Claim& claim) {
+    const double rms = std::sqrt(summary_of(wanted).squares / static_cast<double>(wanted.count()));
+    claim("shift");
+    const std::optional<View> scale = claim("scale");
+    if (scale) set_all(*scale, rms);
+    if (scale && rms == 0) return;
+    if (const auto src = claim("src")) copy(wanted, *src);
+  }};
 }
 
 bool NormOp::can_be_exact(std::string_view role, std::string_view fill) const {
@@ -98,6 +131,7 @@ double NormOp::plan_fill(const FillPlan& plan) const {
       *src = {varied};
     if (plan.fill == exact_sum_fill) *src = exact_sum_recipe(plan, norm, n);
     if (plan.fill == exact_moments_fill) *src = exact_moments_recipe(plan, norm, n);
+    if (plan.fill == "comb") *src = comb_recipe(plan, norm, n);
   }
   if (plan.fill == "constant") return 1;
 

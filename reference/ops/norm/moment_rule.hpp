@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reference/math/sum_rule.hpp"
-#include "reference/ops/norm/norm.hpp"
+#include "reference/ops/norm/promise.hpp"
 
 namespace ulpgate {
 
@@ -29,17 +29,19 @@ class MomentRule {
     double var_excess;
   };
 
-  // For groups of `n` elements of that fill.
-  MomentRule(const Context& context, double n, std::string_view fill)
+  // For groups of `n` elements with that promise.
+  MomentRule(const Context& context, double n, MomentPromise promise)
       : rule_(context),
         n_(n),
         root_n_(std::sqrt(n)),
         division_(context.contract.division_error()),
         e_(rule_.relative(n + 2) + 2 * division_),
         prescaled_(smaller(n * rule_.addition / 2, std::sqrt(rule_.unit / 8))),
-        unshuffled_(fill == exact_moments_fill || fill == exact_sum_fill ? 0 : infinity),
-        // No square of that fill stands out, so their partial sums average half of the total.
-        on_squares_(fill == exact_moments_fill ? smaller(e_, e_ / 2 + 16 * rule_.addition) : e_),
+        unshuffled_(promise != MomentPromise::none ? 0 : infinity),
+        // Where no square stands out, their partial sums average half of the total.
+        on_squares_(promise == MomentPromise::exact_moments
+                        ? smaller(e_, e_ / 2 + 16 * rule_.addition)
+                        : e_),
         underflow_(2 * n * rule_.underflow) {
     const double steps = smaller(n, rule_.chain);
     on_rounded_ = (4 * std::sqrt(steps) + steps / 16) * rule_.unit + 2 * division_;
@@ -66,6 +68,24 @@ class MomentRule {
   Bounds about_zero(double var) const {
     return {0, rule_.unless_overflow(on_squares_ * var + underflow_, n_ * var),
             on_rounded_ * var + underflow_};
+  }
+
+  struct Noise {
+    double mean;
+    double var;
+  };
+
+  // The order of the terms is not known here, and sorted ones take the partial sums to half of
+  // n * spread. `farthest` is the range of the group, or about that.
+  Noise noise(double mean, double var, double farthest, bool is_about_zero) const {
+    const bool is_peaked = farthest * farthest > 144 * var;
+    const double size = std::sqrt(mean * mean + var / 16);
+    const double on_mean =
+        is_about_zero ? 0 : rule_.noise(n_, size, size, is_peaked) + division_ * size + underflow_;
+    // The mean's error may be three times its noise, so its square is a third of nine times that.
+    const double on_var = rule_.noise(n_, var, var, is_peaked) + division_ * var +
+                          on_mean * (std::sqrt(var) + 3 * on_mean) + underflow_;
+    return {on_mean, on_var};
   }
 
  private:

@@ -8,7 +8,7 @@
 
 namespace ulpgate {
 
-// Fills whose sums are exact and whose rows are in random order, which earns them a tighter limit.
+// The fills that keep each MomentPromise.
 constexpr std::string_view exact_sum_fill = "exact-sum";
 constexpr std::string_view exact_moments_fill = "exact-moments";
 
@@ -48,6 +48,7 @@ class NormOp : public Op {
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override;
   bool can_be_exact(std::string_view role, std::string_view fill) const override;
   double plan_fill(const FillPlan& plan) const override;
+  std::optional<Preimage> preimage(const Reach& reach) const override;
 
   // The axes of src that the tensor in `role` has.
   Dims axes_of(std::string_view role, const Dims& src, const Node& node) const;

@@ -9,6 +9,7 @@ namespace ulpgate {
 namespace {
 
 using Type = AttrSpec::Type;
+constexpr auto if_standard = OwnFill::Steered::if_standard;
 
 class LayerNorm : public NormOp {
  public:
@@ -66,9 +67,13 @@ NormOp::NormOp(std::string_view name, std::vector<AttrSpec> attrs)
           .attrs = std::move(attrs),
           .fills = {
               {"varied", "normal, with a mean and a spread of its own for each group"},
-              {exact_sum_fill, "a large integer plus -1, 0 or 1, which a one-pass variance loses"},
-              {exact_moments_fill, "small integers with a whole mean: only the division rounds"},
-              {"near-eps", "a variance about the size of eps"}}}) {}
+              {exact_sum_fill, "a large integer plus -1, 0 or 1, which a one-pass variance loses",
+               true, if_standard},
+              {exact_moments_fill, "small integers with a whole mean: only the division rounds",
+               true, if_standard},
+              {"near-eps", "a variance about the size of eps", true, if_standard},
+              {"comb", "few terms, whose places rotate until each has had one", false,
+               if_standard}}}) {}
 
 Dims other_axes(const Dims& axes, size_t rank) {
   Dims others = all_axes(rank);

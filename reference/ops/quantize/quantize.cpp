@@ -50,19 +50,20 @@ PointwiseOp::Formula formula_from(const Graph& graph, const Node& node, Rule rul
 // What quantize and dequantize share.
 class Affine : public PointwiseOp {
  public:
-  explicit Affine(std::string_view name)
+  Affine(std::string_view name, bool decodes)
       : PointwiseOp(
             {.name = name,
              .inputs = {"src", "scale?", "zero_point?"},
              .outputs = {"dst"},
              .attrs = {{"host_scale", AttrSpec::Type::flag, "false"},
                        {"host_zero_point", AttrSpec::Type::flag, "false"}},
-             .fills = {
-                 {"in-range",
-                  "values that span the range of a narrow dst, and scales with a full mantissa"},
-                 {"halfway",
-                  "scales that are powers of two, and results midway between two of dst's "
-                  "values"}}}) {}
+             .fills =
+                 {{"in-range",
+                   "values that span the range of a narrow dst, and scales with a full mantissa"},
+                  {"halfway",
+                   "scales that are powers of two, and results midway between two of dst's "
+                   "values"}},
+             .traits = {.decodes = decodes}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Dims& dims = graph.input(node, "src").dims;
@@ -77,7 +78,7 @@ class Affine : public PointwiseOp {
                          to_string(own), to_string(dims));
       }
     }
-    return {decodes() ? DType::f32 : DType::s8, dims};
+    return {traits().decodes ? DType::f32 : DType::s8, dims};
   }
 
   // Inside a group, a slice would need another shape of the scales.
@@ -96,8 +97,7 @@ class Affine : public PointwiseOp {
 
 class Dequantize : public Affine {
  public:
-  Dequantize() : Affine("dequantize") {}
-  bool decodes() const override { return true; }
+  Dequantize() : Affine("dequantize", true) {}
   Doubt decode(const Context& context, const Node& node) const override {
     return decode_operand(context, node);
   }
@@ -126,7 +126,7 @@ class Dequantize : public Affine {
 
 class Quantize : public Affine {
  public:
-  Quantize() : Affine("quantize") {}
+  Quantize() : Affine("quantize", false) {}
   double plan_fill(const FillPlan& plan) const override { return plan_quantize_fill(plan); }
 
   // A division by a power of two is exact, even through its reciprocal. Libraries round before or

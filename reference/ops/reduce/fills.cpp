@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/float_math.hpp"
+#include "reference/comb.hpp"
 #include "reference/groups.hpp"
 #include "reference/ops/reduce/fills.hpp"
 #include "reference/witness.hpp"
@@ -167,6 +168,8 @@ std::vector<std::string> reduce_fills(const Graph& graph, const Node& node) {
   // A mean has no exact witness.
   if (reduction.kind == Kind::mean)
     fills.emplace_back(graph.dst(node).dtype == DType::f32 ? "absorbed" : "near-tie");
+  // In a long mean or norm, `witness` leaves most places zero.
+  if (reduction.kind != Kind::sum && reduction.terms > 128) fills.emplace_back("comb");
   // Equal terms all round the same way, so a chain that is too long drifts most on them.
   if (reduction.terms > Contract().longest_chain) fills.emplace_back("constant");
   // Higher powers of tiny values underflow.
@@ -189,6 +192,9 @@ double plan_reduce_fill(const FillPlan& plan) {
       *src = halfway_recipe(plan, reduction);
     } else if (plan.fill == "witness") {
       *src = witness_recipe(plan, reduction);
+    } else if (plan.fill == "comb") {
+      const Comb comb(plan, "src", reduction.axes, 32, 128);
+      *src = comb.recipe(0, [](double uniform) { return 1 + uniform / 2; });
     } else if (plan.fill == "absorbed") {
       *src = absorbed_recipe(reduction);
     } else if (plan.fill == "single") {

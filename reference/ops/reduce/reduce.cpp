@@ -22,7 +22,7 @@ struct Reducer {
   bool is_whole;  // Whether src and dst are both integers
   const View& src;
   const Bundle& bundle;
-  EstimateStrip& out;
+  NoisyStrip& out;
   StripOf<double>& one_sided;  // Set for a mean only
 
   double terms() const { return static_cast<double>(reduction.terms); }
@@ -41,6 +41,7 @@ struct Reducer {
       const double rounded = rule.bound(s.nonzero, s.magnitude, s.grain);
       out.value[lane] = s.sum;
       out.bound[lane] = settle_nonfinite(s.sum, integers > 0 ? exact : rounded);
+      out.noise[lane] = integers > 0 ? 0 : rule.noise(s) + rule.underflow_bound(s.nonzero, s.grain);
     });
   }
 
@@ -71,6 +72,11 @@ struct Reducer {
                    : rule.unless_overflow(relative * s.magnitude / n + underflow, s.magnitude);
       const bool may_wrap = reduction.adds_integers && !SumRule::fits_s32(s.magnitude);
       set(lane, s.sum / n, is_finite(s.sum) && !may_wrap ? bound : infinity);
+      // A running mean rounds at every step, zeros included.
+      Summary every = s;
+      every.nonzero = n;
+      out.noise[lane] =
+          (rule.noise(every) + 2 * contract.division_error() * std::abs(s.sum)) / n + underflow;
       const double excess = s.nonzero == 1 ? lone * s.magnitude / n + underflow : infinity;
       one_sided[lane] = std::copysign(excess, s.sum);
     }
@@ -138,6 +144,8 @@ struct Reducer {
       const double moved =
           larger(rooted - root(larger(value - bound, 0)), root(value + bound) - rooted);
       const double widened = moved + power_error(unit, rooted) * rooted;
+      out.noise[lane] = (bound > 0 ? moved * smaller(out.noise[lane] / bound, 1) : 0) +
+                        power_error(unit, rooted) * rooted;
       out.value[lane] = rooted;
       out.bound[lane] = (is_finite(value) & is_finite(bound)) ? widened : bound;
     });
@@ -157,7 +165,9 @@ struct Reducer {
       const double of_eps =
           rule.bound(s.nonzero + 1, s.magnitude + std::abs(eps), smaller(s.grain, grain_of(eps)));
       out.value[lane] = larger(least, s.sum + added);
-      out.bound[lane] = of_sum + (p != 1 ? of_powers : 0) + (added != 0 ? of_eps : 0);
+      const double others = (p != 1 ? of_powers : 0) + (added != 0 ? of_eps : 0);
+      out.bound[lane] = of_sum + others;
+      out.noise[lane] = rule.noise(s) + rule.underflow_bound(s.nonzero, 0) + others;
     });
     if (reduction.takes_root && p == 2) {
       take_roots([](double x) { return std::sqrt(x); });
@@ -203,18 +213,21 @@ class Reduce : public Op {
                       {"axes", AttrSpec::Type::axes},
                       {"p", AttrSpec::Type::real, "2"},
                       {"eps", AttrSpec::Type::real, "0"}},
-            .fills = {
-                {"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
-                {"single", "one term per output, with a full mantissa"},
-                {"absorbed", "one large term, then terms that a short accumulator misses"},
-                {"one-signed", "whole numbers in the upper half of the range"},
-                {"near-tie",
-                 "means just beside a tie of dst, which a small error rounds the other way"},
-                {"beside-tie", "means on a tie of dst, or half of one term's share from it"},
-                {"halfway", "results midway between two of dst's values"},
-                {"overshoot", "whole sums just past a power of two, and long runs that cancel"},
-                {"factors", "values near +-1, whose product stays in range"},
-                {"one-sided", "far below zero for max and above for min, with one peak"}}}) {}
+            .fills = {{"witness", "terms of +-1 and a cancelling pair that fills the accumulator"},
+                      {"single", "one term per output, with a full mantissa"},
+                      {"absorbed", "one large term, then terms that a short accumulator misses"},
+                      {"one-signed", "whole numbers in the upper half of the range"},
+                      {"near-tie",
+                       "means just beside a tie of dst, which a small error rounds the other way"},
+                      {"beside-tie", "means on a tie of dst, or half of one term's share from it"},
+                      {"halfway", "results midway between two of dst's values"},
+                      {"overshoot",
+                       "whole sums just past a power of two, and long runs that cancel"},
+                      {"factors", "values near +-1, whose product stays in range"},
+                      {"one-sided", "far below zero for max and above for min, with one peak"},
+                      {"comb", "few positive terms, whose places rotate until each has had one",
+                       false, OwnFill::Steered::if_standard}},
+            .traits = {.takes_target = true}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view /*role*/) const override {
     const Reduction reduction(graph, node);
@@ -241,11 +254,12 @@ class Reduce : public Op {
     const View src = groups.framed(context.view(node, "src"));
     sinks[0]->open(groups.order());
     groups.for_each_bundle([&](const Bundle& bundle) {
-      EstimateStrip out;
+      NoisyStrip out;
       StripOf<double> one_sided;
       Reducer{reduction, context.contract, rule, is_whole, src, bundle, out, one_sided}.run();
       Estimates estimates = out.estimates();
       if (reduction.kind == Kind::mean) estimates.one_sided = one_sided.data();
+      if (reduction.compares() || reduction.kind == Kind::product) estimates.noise = nullptr;
       sinks[0]->take(bundle.first_group, bundle.width, estimates);
     });
   }
@@ -263,7 +277,6 @@ class Reduce : public Op {
     return reduce_fills(graph, node);
   }
   double plan_fill(const FillPlan& plan) const override { return plan_reduce_fill(plan); }
-  bool can_be_steered() const override { return true; }
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override {
     return reduce_hypotheses(context, node);

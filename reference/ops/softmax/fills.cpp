@@ -2,6 +2,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/float_math.hpp"
+#include "reference/comb.hpp"
 #include "reference/groups.hpp"
 #include "reference/ops/softmax/softmax.hpp"
 #include "reference/witness.hpp"
@@ -55,6 +57,40 @@ Recipe absorbed_recipe(const FillPlan& plan, int64_t axis, int64_t n) {
           .draws = Absorbed::draws(tensor, n)};
 }
 
+// Live scores have few bits, so that any type holds them on the way.
+Recipe comb_recipe(const FillPlan& plan, int64_t axis) {
+  const Comb comb(plan, "src", {axis}, 32, plan.steering.elements > 0 ? 4096 : 512);
+  return comb.recipe(dead_score,
+                     [](double uniform) { return std::floor(uniform * 128 - 64) / 128; });
+}
+
+// Each row is `pattern`, changed by score(old value, place).
+Recipe by_place(const Pattern& pattern, int64_t stride, int64_t n,
+                const std::function<double(double, int64_t)>& score) {
+  return {pattern, [=](const View& src, Random /*random*/) {
+            map_values(src, src,
+                       [&](double old, int64_t index) { return score(old, index / stride % n); });
+          }};
+}
+
+// Whatever the mask, the two or three scores at one edge of it share the weight. So a key too many
+// or too few there changes the result wholly.
+Recipe ramp_recipe(const Tensor& tensor, int64_t stride, int64_t n, double direction) {
+  const double slope = direction * std::min(1.5, info(tensor.dtype).max / static_cast<double>(n));
+  return by_place(Pattern::integers(-1, 1), stride, n, [=](double jitter, int64_t place) {
+    const int64_t from_middle = place - n / 2;
+    return slope * (static_cast<double>(from_middle) + jitter / 8);
+  });
+}
+
+// The first score wins. All are powers of two, since a kernel that folds a factor into a fused
+// multiply-add keeps the rounding error of its product with the maximum, whose power overflows.
+Recipe sunken_recipe(const Tensor& tensor, bool is_narrow, int64_t stride, int64_t n) {
+  const double winner = -std::min(binade(info(tensor.dtype).max) / 4, is_narrow ? 0x1p25 : 0x1p102);
+  return by_place(Pattern::constant(winner), stride, n,
+                  [](double old, int64_t place) { return place == 0 ? old : 2 * old; });
+}
+
 }  // namespace
 
 std::vector<std::string> softmax_fills(const Graph& graph, const Node& node) {
@@ -67,6 +103,8 @@ std::vector<std::string> softmax_fills(const Graph& graph, const Node& node) {
   const Tensor& dst = graph.dst(node);
   if (dst.dtype == DType::f32 && dst.dims[node.attrs.integer("axis")] >= 32)
     fills.emplace_back("absorbed");
+  // In a shorter row, `normal` shows a lost term.
+  if (dst.dims[node.attrs.integer("axis")] > 1024) fills.emplace_back("comb");
   return fills;
 }
 
@@ -89,6 +127,16 @@ double plan_softmax_fill(const FillPlan& plan) {
       if (info(tensor.dtype).bytes == 1) src->pattern = within_range(src->pattern, tensor.dtype);
     }
     if (plan.fill == "absorbed") *src = absorbed_recipe(plan, axis, n);
+    if (plan.fill == "comb") *src = comb_recipe(plan, axis);
+    const int64_t stride = row_major_strides(tensor.dims)[axis];
+    if (plan.fill == "rising") *src = ramp_recipe(tensor, stride, n, 1);
+    if (plan.fill == "falling") *src = ramp_recipe(tensor, stride, n, -1);
+    if (plan.fill == "sunken") *src = sunken_recipe(tensor, plan.steering.has_f16, stride, n);
+    if (plan.fill == "sink") {
+      *src = by_place(Pattern::normal(), stride, n, [n](double old, int64_t place) {
+        return place == 0 ? old + std::floor(std::ilogb(n) * std::numbers::ln2) + 2 : old;
+      });
+    }
     if (plan.fill == "masked") {
       const int64_t rows = tensor.count() / n;
       src->patch = mask_rows(axis, n, plan.draw * rows, plan.node.attrs.flag("inf_as_zero"));

@@ -17,6 +17,7 @@ namespace {
 struct Totals {
   StripOf<double> sum;
   StripOf<double> error;
+  StripOf<double> relief;   // What the noise lacks of that
   StripOf<double> special;  // The bound of the group's values that are not finite
 };
 
@@ -49,6 +50,8 @@ class Evaluator {
       totals.sum[lane] = s.sum;
       totals.error[lane] = rule_.bound(s.nonzero, s.magnitude, s.grain) +
                            (flushed.empty() ? 0 : flushed[lane].magnitude);
+      totals.relief[lane] = rule_.bound(s.nonzero, s.magnitude, s.grain) - rule_.shared_noise(s) -
+                            rule_.underflow_bound(s.nonzero, s.grain);
       // What an infinite sum makes of a result depends on the formula.
       totals.special[lane] = std::isnan(s.sum) ? 0 : infinity;
     }
@@ -56,7 +59,7 @@ class Evaluator {
 
   void send(const Bundle& bundle, const Totals& t, Sink& sink) const {
     bundle.for_each_piece([&](int64_t first, int64_t count) {
-      EstimateStrip out;
+      NoisyStrip out;
       StripOf<double> y;
       y_.read(first, count, y.data());
       dy_.read(first, count, out.value.data());
@@ -69,6 +72,7 @@ class Evaluator {
           const double relative = exp_error + rule.unit * (1 + 2 * smaller(std::abs(y[i]), 700));
           const double bound = power * (t.error[lane] + relative * sum) +
                                rule.unit * std::abs(value) + 2 * rule.underflow * (sum + 1);
+          out.noise[i] = bound - power * t.relief[lane];
           const double of_group = t.special[lane];
           const double special = (std::isnan(y[i]) & keeps_nan) ? 0 : of_group;
           out.value[i] = value;
@@ -83,6 +87,7 @@ class Evaluator {
           const double value = y[i] * (out.value[i] - t.sum[lane]);
           const double bound = std::abs(y[i]) * (t.error[lane] + 3 * rule.unit * parts) +
                                rule.underflow * (parts + 3);
+          out.noise[i] = bound - std::abs(y[i]) * t.relief[lane];
           out.value[i] = value;
           out.bound[i] = is_finite(value) ? rule.unless_overflow(smaller(bound, infinity),
                                                                  parts * larger(std::abs(y[i]), 1))

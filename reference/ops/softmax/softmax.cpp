@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/coding.hpp"
 #include "reference/groups.hpp"
 #include "reference/math/exp.hpp"
 #include "reference/math/log.hpp"
@@ -21,6 +20,7 @@ struct Totals {
   StripOf<double> inverse_sum;
   StripOf<double> log_sum;
   StripOf<double> sum_error;  // Relative; also the absolute error that it gives log_sum
+  StripOf<double> relief;     // What the noise lacks of sum_error
   StripOf<double> special;    // The bound of the group's values that are not finite
 };
 
@@ -71,8 +71,11 @@ class Evaluator {
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
       totals.max[lane] = inf_as_zero_ && max[lane] == -infinity ? 0 : max[lane];
     }
-    const std::vector<Summary> sums = bundle.summarize(
-        src_, [&totals](double x, int64_t lane) { return portable_exp(x - totals.max[lane]); });
+    // A power far below the sum's last bit, even in fp64, changes nothing and is not counted.
+    const std::vector<Summary> sums = bundle.summarize(src_, [&totals](double x, int64_t lane) {
+      const double power = portable_exp(x - totals.max[lane]);
+      return power < 0x1p-110 ? 0 : power;
+    });
     simd_for(bundle.width, [&totals, sums = sums.data(), rule = rule_, keeping = keeping_,
                             per_term = exp_error_ + argument_error_, is_log = is_log_,
                             nan_bound = contract_.functions_keep_nan ? 0 : infinity](int64_t lane) {
@@ -81,8 +84,13 @@ class Evaluator {
       const double log_n = portable_log(n);
       totals.inverse_sum[lane] = sum == 0 ? 0 : 1 / sum;
       totals.log_sum[lane] = portable_log(sum);
-      totals.sum_error[lane] = rule.relative(n) + (1 + log_n) * per_term +
+      const double of_powers = (1 + log_n) * per_term;
+      totals.sum_error[lane] = rule.relative(n) + of_powers +
                                keeping.relative * (is_log ? log_n : 1) + n * keeping.absolute;
+      // A fused kernel may scale x, or add log(sum) to the maximum, before it subtracts.
+      const double expected = rule.noise(sums[lane]) * totals.inverse_sum[lane] + of_powers / 3 +
+                              rule.unit * std::abs(totals.max[lane]);
+      totals.relief[lane] = rule.relative(n) + of_powers - expected;
       // inf - inf makes a NaN on the way, as a NaN input does.
       totals.special[lane] = std::isnan(sum) ? nan_bound : 0;
     });
@@ -92,7 +100,7 @@ class Evaluator {
     const double own_error = exp_error_ + contract_.division_error() + keeping_.relative;
     const double floor = 2 * info(contract_.accumulator_range).min_normal + keeping_.absolute;
     bundle.for_each_piece([&](int64_t first, int64_t count) {
-      EstimateStrip out;
+      NoisyStrip out;
       src_.read(first, count, out.value.data());
       if (is_log_) {
         bundle.each(count, [&out, &t, slip = argument_error_ + keeping_.relative,
@@ -106,6 +114,7 @@ class Evaluator {
           // Only inf_as_zero leaves a sum of 0.
           out.value[i] = t.inverse_sum[lane] == 0 ? 0 : value;
           out.bound[i] = is_finite(value) ? (-below > max ? infinity : bound) : special;
+          out.noise[i] = bound - t.relief[lane];
         });
       } else {
         bundle.each(
@@ -117,6 +126,7 @@ class Evaluator {
               out.value[i] = value;
               const double bound = relative * value + floor;
               out.bound[i] = is_finite(value) ? bound : special;
+              out.noise[i] = bound - t.relief[lane] * value;
             });
       }
       sink.take(first, count, out.estimates());
@@ -124,12 +134,13 @@ class Evaluator {
   }
 
   void send_stats(const Bundle& bundle, const Totals& t, Sink& sink) const {
-    EstimateStrip out;
+    NoisyStrip out;
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
       const double value = t.max[lane] + t.log_sum[lane];
       const double bound = t.sum_error[lane] + log_error_ * larger(t.log_sum[lane], 1) +
                            argument_error_ * std::abs(t.max[lane]);
       out.value[lane] = value;
+      out.noise[lane] = bound - t.relief[lane];
       // No definition says what the statistics of a row of -inf, or with +inf, are.
       const bool is_owed = std::isnan(t.max[lane]) && contract_.functions_keep_nan;
       out.bound[lane] = is_finite(value) ? bound : is_owed ? 0 : infinity;
@@ -150,11 +161,7 @@ class Evaluator {
   double log_error_;
 };
 
-bool is_positive_scale(const Graph& graph, const Node& node) {
-  if (!node.op.ends_with("quantize") || !node.input("scale") || node.input("zero_point"))
-    return false;
-  return common_value(graph.input(node, "scale")).value_or(0) > 0;
-}
+constexpr auto always = OwnFill::Steered::always;
 
 class Softmax : public Op {
  public:
@@ -166,11 +173,19 @@ class Softmax : public Op {
                       {"axis", AttrSpec::Type::axis, "-1"},
                       {"inf_as_zero", AttrSpec::Type::flag, "false"},
                       {"acc_mode", AttrSpec::Type::word, "strict", {"strict", "relaxed", "any"}}},
-            .fills = {
-                {"shifted", "rows far above and far below zero, where exp alone leaves the range"},
-                {"wide", "values from -90 to 0, for every exponent of the result"},
-                {"masked", "rows that start or end with a run of -inf"},
-                {"absorbed", "a peak, and powers that a short accumulator misses beside it"}}}) {}
+            .fills =
+                {{"shifted", "rows far above and far below zero, where exp alone leaves the range",
+                  true, always},
+                 {"wide", "values from -90 to 0, for every exponent of the result"},
+                 {"masked", "rows that start or end with a run of -inf"},
+                 {"absorbed", "a peak, and powers that a short accumulator misses beside it"},
+                 {"comb", "few live scores, whose places rotate until each has been live", false,
+                  always},
+                 {"rising", "scores that climb, so that the last visible one wins", false, always},
+                 {"falling", "scores that fall, so that the first visible one wins", false, always},
+                 {"sunken", "scores below any likely stand-in for minus infinity", false, always},
+                 {"sink", "a first score that takes most of the weight", false, always}},
+            .traits = {.saturates = true}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
     const Tensor& src = graph.input(node, "src");
@@ -197,26 +212,16 @@ class Softmax : public Op {
     });
   }
 
-  // A log-softmax is 0 over one element and never positive. Scales keep it so.
-  bool owes_only_zeros(const Graph& graph, const Node& node) const override {
-    const bool is_zero = graph.dst(node).dims[node.attrs.integer("axis")] == 1;
-    const DTypeInfo& result = info(graph.result().dtype);
-    if (!is_logsoftmax(node) || graph.of_kind(TensorKind::output).size() > 1 ||
-        !(is_zero || result.lowest == 0))
-      return false;
-    return std::all_of(graph.nodes.begin() + 1, graph.nodes.end(), [&](const Node& next) {
-      const bool follows = next.inputs.front().tensor == (&next - 1)->dst();
-      const bool is_product = next.op == "binary" && next.attrs.text("alg") == "mul";
-      return follows && (is_positive_scale(graph, next) || (is_zero && is_product));
-    });
-  }
-
   std::vector<std::string> standard_fills(const Graph& graph, const Node& node) const override {
     return softmax_fills(graph, node);
   }
   double plan_fill(const FillPlan& plan) const override { return plan_softmax_fill(plan); }
 
-  bool saturates() const override { return true; }
+  std::optional<Preimage> preimage(const Reach& reach) const override {
+    if (is_logsoftmax(reach.node)) return std::nullopt;
+    return by_formula(reach, "src",
+                      [](double y) { return larger(std::log(std::abs(y)), dead_score); });
+  }
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override {
     return softmax_hypotheses(context, node);

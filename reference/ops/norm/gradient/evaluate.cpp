@@ -24,9 +24,10 @@ void NormGradientOp::evaluate(const Context& context, const Node& node,
   const Dims& dims = context.view(node, "src").dims;
   const bool is_one_pass = group_axes(dims, node) == parameter_axes(dims, node);
   GivenStatistics statistics(context, node);
-  run_group_pass(*this, context, node, statistics, to, is_one_pass);
+  const GradientRule rule(context, has_random_signs(context.view(node, "diff_dst")));
+  run_group_pass(*this, context, node, rule, statistics, to, is_one_pass);
   if (!is_one_pass && has_parameter_gradients(node)) {
-    run_parameter_pass(*this, context, node, statistics, to);
+    run_parameter_pass(*this, context, node, rule, statistics, to);
   }
 }
 

@@ -17,6 +17,8 @@ struct Lanes {
   StripOf<double> slope;
   StripOf<double> level_error;
   StripOf<double> slope_error;
+  StripOf<double> level_relief;  // What the noise lacks of each error
+  StripOf<double> slope_relief;
   StripOf<double> special;  // The bound of values that are not finite
 };
 
@@ -25,8 +27,9 @@ struct Lanes {
 class GroupPass {
  public:
   GroupPass(const NormGradientOp& op, const Context& context, const Node& node,
-            GivenStatistics& statistics, const GradientSinks& sinks, bool has_parameters)
-      : rule_(context, node),
+            const GradientRule& rule, GivenStatistics& statistics, const GradientSinks& sinks,
+            bool has_parameters)
+      : rule_(rule),
         sinks_(sinks),
         walk_(context, node, op.group_axes(context.view(node, "src").dims, node)),
         means_(walk_.by_lane(statistics.means())),
@@ -55,14 +58,14 @@ class GroupPass {
     for (int64_t lane = 0; lane < bundle.width; ++lane) lanes.gain[lane] *= lanes.factor[lane];
     const std::vector<int64_t> doubtful = walk_.doubtful_lanes(bundle);
     if (!is_global_ || sends_parameters_) sum_up(bundle, doubtful, lanes);
-    const auto send = [&](Sink& sink, int64_t first, int64_t count, EstimateStrip& out) {
+    const auto send = [&](Sink& sink, int64_t first, int64_t count, NoisyStrip& out) {
       for (const int64_t lane : doubtful) {
         for (int64_t i = lane; i < count; i += bundle.width) out.bound[i] = infinity;
       }
       sink.take(first, count, out.estimates());
     };
     bundle.for_each_piece([&](int64_t first, int64_t count) {
-      EstimateStrip out;
+      NoisyStrip out;
       read_g(first, count, out.value.data());
       if (sinks_.diff_src1 != nullptr) {
         allow_flushing(count, out);
@@ -114,10 +117,13 @@ class GroupPass {
     const auto n = static_cast<double>(walk_.groups.members());
     const double factor = lanes.factor[lane];
     const double offset = std::abs(lanes.mean[lane]) * factor;
-    const double on_plain = rule_.of_sum(plain, plain.nonzero);
-    const Summary offsets{.magnitude = offset * plain.magnitude,
-                          .squares = offset * offset * plain.squares};
-    const double on_products = rule_.of_products(plain, products, offsets, factor, factor);
+    const auto on_plain = rule_.of_sum(plain, plain.nonzero);
+    const Summary offsets{.sum = offset * plain.sum,
+                          .magnitude = offset * plain.magnitude,
+                          .squares = offset * offset * plain.squares,
+                          .nonzero = plain.nonzero,
+                          .reach = offset * plain.reach};
+    const auto on_products = rule_.of_products(plain, products, offsets, factor, factor);
     const double reach = larger(1, larger(factor, 1 / factor));
     const double peak = (products.magnitude + (1 + 2 * offset) * plain.magnitude) * reach;
     parameters.set_shift(lane, plain);
@@ -129,10 +135,12 @@ class GroupPass {
     const double underflow = 2 * plain.nonzero * rule_.sums.underflow * larger(factor, 1);
     const double level = lanes.level[lane] = is_rms_ ? 0 : plain.sum / n;
     const double slope = lanes.slope[lane] = products.sum / n;
-    lanes.level_error[lane] = (is_rms_ ? 0 : on_plain / n) + own * std::abs(level) +
+    lanes.level_error[lane] = (is_rms_ ? 0 : on_plain.bound / n) + own * std::abs(level) +
                               2 * rule_.rounding * offset * std::abs(slope) + underflow;
     lanes.slope_error[lane] =
-        on_products / n + (own + 2 * rule_.inversion) * std::abs(slope) + underflow;
+        on_products.bound / n + (own + 2 * rule_.inversion) * std::abs(slope) + underflow;
+    lanes.level_relief[lane] = is_rms_ ? 0 : on_plain.relief() / n;
+    lanes.slope_relief[lane] = on_products.relief() / n;
     const double gain = larger(std::abs(lanes.gain[lane]), 1);
     if (!(peak * gain * larger(factor, 1) <= rule_.sums.max)) lanes.level_error[lane] = infinity;
     const bool is_nan = std::isnan(level) || (std::isnan(slope) && is_finite(level));
@@ -140,7 +148,7 @@ class GroupPass {
   }
 
   void correct(const Bundle& bundle, const Lanes& lanes, int64_t first, int64_t count,
-               EstimateStrip& out) const {
+               NoisyStrip& out) const {
     StripOf<double> x;
     walk_.src.read(first, count, x.data());
     bundle.each(count, [&out, &x, &lanes, own = rule_.inversion + rule_.rounding,
@@ -154,6 +162,9 @@ class GroupPass {
           own * std::abs(g) + lanes.level_error[lane] + std::abs(xhat) * lanes.slope_error[lane];
       const double bound = std::abs(lanes.gain[lane]) * unscaled +
                            underflow * (1 + std::abs(x[i]) + std::abs(lanes.mean[lane]));
+      out.noise[i] =
+          bound - std::abs(lanes.gain[lane]) *
+                      (lanes.level_relief[lane] + std::abs(xhat) * lanes.slope_relief[lane]);
       // The bracket may overflow before the gain brings it back.
       const bool overflows =
           std::abs(g) + std::abs(lanes.level[lane]) + std::abs(xhat * lanes.slope[lane]) > max;
@@ -163,8 +174,7 @@ class GroupPass {
   }
 
   // The three factors may meet in any order.
-  void scale_only(const Bundle& bundle, const Lanes& lanes, int64_t count,
-                  EstimateStrip& out) const {
+  void scale_only(const Bundle& bundle, const Lanes& lanes, int64_t count, NoisyStrip& out) const {
     bundle.each(count, [&out, &lanes, own = rule_.inversion + rule_.rounding, sums = rule_.sums](
                            int64_t i, int64_t lane) {
       const double g = out.value[i];
@@ -174,15 +184,16 @@ class GroupPass {
       const double reach = larger(larger(gain, gain / factor), larger(factor, 1));
       const double bound = own * std::abs(value) + 2 * sums.underflow * (reach + std::abs(g));
       const double special = factor == infinity ? infinity : 0;
+      out.noise[i] = bound;
       out.value[i] = value;
       out.bound[i] = is_finite(value) ? sums.unless_overflow(bound, std::abs(g) * reach) : special;
     });
   }
 
-  void allow_flushing(int64_t count, EstimateStrip& dy) const {
+  void allow_flushing(int64_t count, NoisyStrip& dy) const {
     simd_for(count, [&dy, flushed = rule_.sums.underflow](int64_t i) {
       const double size = std::abs(dy.value[i]);
-      dy.bound[i] = size < flushed ? size : 0;
+      dy.bound[i] = dy.noise[i] = size < flushed ? size : 0;
     });
   }
 
@@ -201,8 +212,9 @@ class GroupPass {
 }  // namespace
 
 void run_group_pass(const NormGradientOp& op, const Context& context, const Node& node,
-                    GivenStatistics& statistics, const GradientSinks& sinks, bool has_parameters) {
-  const GroupPass pass(op, context, node, statistics, sinks, has_parameters);
+                    const GradientRule& rule, GivenStatistics& statistics,
+                    const GradientSinks& sinks, bool has_parameters) {
+  const GroupPass pass(op, context, node, rule, statistics, sinks, has_parameters);
   sinks.open_elements(pass.groups());
   if (has_parameters) sinks.open_parameters(pass.groups());
   pass.groups().for_each_bundle([&](const Bundle& bundle) { pass.run(bundle); });

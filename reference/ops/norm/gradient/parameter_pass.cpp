@@ -10,8 +10,8 @@ namespace {
 class ParameterPass {
  public:
   ParameterPass(const NormGradientOp& op, const Context& context, const Node& node,
-                GivenStatistics& statistics, const GradientSinks& sinks)
-      : rule_(context, node),
+                const GradientRule& rule, GivenStatistics& statistics, const GradientSinks& sinks)
+      : rule_(rule),
         sinks_(sinks),
         statistics_(statistics),
         walk_(context, node, op.parameter_axes(context.view(node, "src").dims, node)) {
@@ -53,13 +53,13 @@ class ParameterPass {
     const std::vector<Summary> offsets = summarize(bundle, false);
     const double factor = statistics_.largest_factor();
     for (int64_t lane = 0; lane < bundle.width; ++lane) {
-      const double bound = rule_.of_products(plain[lane], products[lane], offsets[lane],
-                                             statistics_.least_factor(), factor) +
-                           rule_.inversion * products[lane].magnitude;
+      const auto error = rule_.of_products(plain[lane], products[lane], offsets[lane],
+                                           statistics_.least_factor(), factor) +
+                         rule_.inversion * products[lane].magnitude;
       const double peak = (products[lane].magnitude + 2 * offsets[lane].magnitude) *
                               larger(1, 1 / statistics_.least_factor()) +
                           plain[lane].largest * factor;
-      parameters.set_scale(lane, plain[lane], products[lane], bound, peak);
+      parameters.set_scale(lane, plain[lane], products[lane], error, peak);
     }
   }
 
@@ -74,8 +74,9 @@ class ParameterPass {
 }  // namespace
 
 void run_parameter_pass(const NormGradientOp& op, const Context& context, const Node& node,
-                        GivenStatistics& statistics, const GradientSinks& sinks) {
-  const ParameterPass pass(op, context, node, statistics, sinks);
+                        const GradientRule& rule, GivenStatistics& statistics,
+                        const GradientSinks& sinks) {
+  const ParameterPass pass(op, context, node, rule, statistics, sinks);
   sinks.open_parameters(pass.groups());
   pass.groups().for_each_bundle([&](const Bundle& bundle) { pass.run(bundle); });
 }

@@ -35,17 +35,19 @@ class ParameterGradients {
     shift_.value[lane] = dy.sum;
     shift_.bound[lane] =
         settle_nonfinite(dy.sum, rule_.sums.bound(dy.nonzero, dy.magnitude, dy.grain));
+    shift_.noise[lane] = rule_.sums.noise(dy) + rule_.sums.underflow_bound(dy.nonzero, dy.grain);
   }
 
   // `peak` is the most that a step on the way may reach. What an infinite input makes of the sum
   // depends on the formula.
-  void set_scale(int64_t lane, const Summary& dy, const Summary& products, double bound,
-                 double peak) {
+  void set_scale(int64_t lane, const Summary& dy, const Summary& products,
+                 GradientRule::Error error, double peak) {
     scale_.value[lane] = products.sum;
+    scale_.noise[lane] = error.noise;
     const bool is_nan = std::isnan(products.sum) && !std::isinf(dy.sum) && peak < infinity;
     scale_.bound[lane] = is_nan ? 0 : infinity;
-    if (is_finite(products.sum + bound + peak))
-      scale_.bound[lane] = rule_.sums.unless_overflow(bound, peak);
+    if (is_finite(products.sum + error.bound + peak))
+      scale_.bound[lane] = rule_.sums.unless_overflow(error.bound, peak);
   }
 
   void release(int64_t lane) { scale_.bound[lane] = shift_.bound[lane] = infinity; }
@@ -60,15 +62,17 @@ class ParameterGradients {
  private:
   const GradientRule& rule_;
   const GradientSinks& sinks_;
-  EstimateStrip scale_;
-  EstimateStrip shift_;
+  NoisyStrip scale_;
+  NoisyStrip shift_;
 };
 
 // Sends dst and diff_src1, and under `has_parameters` the other two as well.
 void run_group_pass(const NormGradientOp& op, const Context& context, const Node& node,
-                    GivenStatistics& statistics, const GradientSinks& sinks, bool has_parameters);
+                    const GradientRule& rule, GivenStatistics& statistics,
+                    const GradientSinks& sinks, bool has_parameters);
 // Sends diff_scale and diff_shift.
 void run_parameter_pass(const NormGradientOp& op, const Context& context, const Node& node,
-                        GivenStatistics& statistics, const GradientSinks& sinks);
+                        const GradientRule& rule, GivenStatistics& statistics,
+                        const GradientSinks& sinks);
 
 }  // namespace ulpgate

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/contract.hpp"
-#include "harness/judge/screen.hpp"
+#include "harness/verdict/screen.hpp"
 
 namespace ulpgate {
 
@@ -40,6 +40,15 @@ class StoreRule {
   double held(double want) const {
     const double capped = want > saturated_high_ ? saturated_high_ : want;
     return capped < saturated_low_ ? saturated_low_ : capped;
+  }
+
+  // The part of the error that the store cannot explain. It is at most the error before the store.
+  double excess(double want, double got) const {
+    const double due = held(want);
+    const double gap = screen_.grid.gap(larger(std::abs(due), std::abs(got)));
+    // Rounding through a wider type may cost a little more.
+    const double rounding = (screen_.store_gaps + 0x1p-8) * gap + screen_.flushed;
+    return larger(0, std::abs(got - due) - rounding);
   }
 
   // The largest error that is accepted, near enough.

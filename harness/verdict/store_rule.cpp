@@ -1,4 +1,4 @@
-#include "harness/judge/store_rule.hpp"
+#include "harness/verdict/store_rule.hpp"
 
 #include <cmath>
 

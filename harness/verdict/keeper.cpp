@@ -1,4 +1,4 @@
-#include "harness/judge/keeper.hpp"
+#include "harness/verdict/keeper.hpp"
 
 #include <deque>
 

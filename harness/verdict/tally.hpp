@@ -4,9 +4,10 @@
 #include <vector>
 
 #include "core/parallel.hpp"
-#include "harness/judge/pictures.hpp"
-#include "harness/judge/store_rule.hpp"
 #include "harness/result.hpp"
+#include "harness/verdict/noise.hpp"
+#include "harness/verdict/pictures.hpp"
+#include "harness/verdict/store_rule.hpp"
 #include "reference/estimate.hpp"
 
 namespace ulpgate {
@@ -18,7 +19,7 @@ class Tally : public Sink {
 
   void open(const Dims& order) override;
   void take(int64_t first, int64_t count, Estimates estimates) override;
-  OutputResult result() const;
+  OutputResult result();
 
   // For when it only matters whether any element is wrong. There is then no result().
   void exit_at_first_wrong(const EarlyExit& exit) { exit_ = &exit; }
@@ -62,6 +63,7 @@ class Tally : public Sink {
   Dims order_;
   View walk_;
   std::optional<ErrorCells> cells_;
+  std::optional<NoiseMeter> noise_;
   std::vector<Part> parts_;
   const EarlyExit* exit_ = nullptr;
 };

@@ -7,6 +7,9 @@
 
 namespace ulpgate {
 
+// The indices that are set, such as "3, 18-19".
+std::string index_ranges(const std::vector<bool>& along, std::string_view separator);
+
 // Where two tensors of one shape hold different values. All NaNs are equal, and so are both zeros.
 struct Difference {
   int64_t count = 0;
@@ -17,8 +20,7 @@ struct Difference {
 
   Difference(const View& a, const View& b, int64_t axis = 0);
 
-  // Such as "3, 18-19".
-  std::string ranges() const;
+  std::string ranges() const { return index_ranges(along, ", "); }
 };
 
 }  // namespace ulpgate

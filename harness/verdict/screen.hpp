@@ -18,6 +18,7 @@ struct Figures {
   int64_t inexact = 0;
   int64_t constrained = 0;
   int64_t not_close = 0;
+  int64_t open = 0;  // Regular or not
   double want = 0;
   double got = 0;
   double best = 0;

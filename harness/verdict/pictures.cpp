@@ -1,4 +1,4 @@
-#include "harness/judge/pictures.hpp"
+#include "harness/verdict/pictures.hpp"
 
 #include <algorithm>
 #include <bit>

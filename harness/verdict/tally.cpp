@@ -1,4 +1,4 @@
-#include "harness/judge/tally.hpp"
+#include "harness/verdict/tally.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -64,6 +64,7 @@ void Tally::open(const Dims& order) {
   order_ = order;
   walk_ = got_.permuted(order).coalesced();
   cells_.emplace(tensor_.dims, order);
+  noise_.emplace(tensor_.dims, order, rule_);
 }
 
 void Tally::take(int64_t first, int64_t count, Estimates estimates) {
@@ -80,6 +81,8 @@ void Tally::take(int64_t first, int64_t count, Estimates estimates) {
     figures.best_pivot = grid.round(estimates.value[i]);
     break;
   }
+  if (estimates.noise != nullptr && exit_ == nullptr)
+    noise_->add(first, count, estimates, got.data());
   StripOf<double> chosen;
   if (estimates.one_sided != nullptr) {
     simd_for(count, [&chosen, &got, estimates](int64_t i) {
@@ -203,7 +206,7 @@ void Tally::add_pictures(OutputResult& result) const {
   result.shape = tensor_.dims;
 }
 
-OutputResult Tally::result() const {
+OutputResult Tally::result() {
   OutputResult result{tensor_.name, std::string(to_string(tensor_.dtype))};
   Correlation actual;
   Correlation best;
@@ -214,6 +217,7 @@ OutputResult Tally::result() const {
     result.wrong += part.wrong;
     result.inexact += f.inexact;
     result.not_close += f.not_close;
+    result.open += f.open;
     result.constrained += f.constrained;
     result.max_abs = larger(result.max_abs, f.max_abs);
     result.max_rel = larger(result.max_rel, f.max_rel);
@@ -229,6 +233,7 @@ OutputResult Tally::result() const {
     throw std::logic_error("the reference left out elements of " + tensor_.name);
   result.pcc = actual.pcc();
   result.best_pcc = best.pcc();
+  if (noise_) noise_->report(result);
   if (result.wrong > 0) add_pictures(result);
 
   std::sort(worst.begin(), worst.end());

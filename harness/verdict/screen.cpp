@@ -1,7 +1,7 @@
-#include "harness/judge/screen.hpp"
+#include "harness/verdict/screen.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "harness/judge/screen.cpp"
+#define HWY_TARGET_INCLUDE "harness/verdict/screen.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -97,6 +97,7 @@ void screen_strip(const ScreenRule& rule, Estimates estimates, const double* got
     }
     const auto rejects_zero = hn::Gt(size, hn::Add(limit, hn::Set(d, r.flushed)));
     f.regular += static_cast<int64_t>(hn::CountTrue(d, regular));
+    f.open += static_cast<int64_t>(hn::CountTrue(d, hn::And(valid, hn::Eq(bound, infinite))));
     f.inexact += static_cast<int64_t>(hn::CountTrue(d, hn::AndNot(exact, regular)));
     f.constrained += static_cast<int64_t>(hn::CountTrue(d, hn::And(regular, rejects_zero)));
     const Vector close = hn::MulAdd(hn::Abs(best), hn::Set(d, r.rtol), hn::Set(d, r.atol));
