@@ -86,6 +86,8 @@ ulpgate_status prepare(void* state, const ulpgate_graph* graph, void** plan, ulp
     reply->set(reply, "implementation", prepared->plan->implementation().c_str());
     for (const auto& [name, tag] : prepared->plan->layouts())
       reply->set(reply, ("layout:" + name).c_str(), tag.c_str());
+    for (const std::string& name : prepared->plan->omitted_outputs())
+      reply->set(reply, "omits", name.c_str());
     *plan = prepared.release();
   });
 }

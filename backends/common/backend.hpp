@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/graph.hpp"
 #include "core/text.hpp"
@@ -25,6 +26,8 @@ class Plan {
   virtual std::string implementation() const = 0;
   // Inputs by name, each with the tag of the layout in which run() is to get it.
   virtual Settings layouts() const { return {}; }
+  // The names of the outputs that the library does not compute.
+  virtual std::vector<std::string> omitted_outputs() const { return {}; }
   // `memory` is indexed by TensorId.
   virtual void run(std::span<const Memory> memory) = 0;
 };
@@ -38,6 +41,16 @@ class Backend {
   // `graph` outlives the plan.
   virtual std::unique_ptr<Plan> prepare(const Graph& graph) = 0;
 };
+
+// The contract of a library that adds with the CPU's own instructions. Those of x86-64 round to
+// nearest, its bf16 dot products included. Arm's bf16 dot products may round to odd.
+inline Settings cpu_contract() {
+#ifdef __x86_64__
+  return {{"acc-rounding", "nearest"}};
+#else
+  return {};
+#endif
+}
 
 // Each backend defines these two, and linking backends/common exports it as a plugin.
 extern const char* const plugin_name;

@@ -7,6 +7,7 @@
 #include <cfenv>
 #include <cstring>
 #include <deque>
+#include <set>
 
 #include "core/error.hpp"
 #include "harness/run/plugin_path.hpp"
@@ -30,6 +31,10 @@ struct Reply : ulpgate_reply {
 std::string word(const Spec& words, std::string_view key, std::string_view fallback = "") {
   const std::string* value = words.find(key);
   return std::string(value != nullptr ? *value : fallback);
+}
+
+[[noreturn]] void decline_for_lack_of(const std::string& output) {
+  throw Unsupported("the backend does not compute {}", output);
 }
 
 // The library stays loaded: vendors' thread pools do not survive being unloaded.
@@ -177,6 +182,27 @@ Plugin::Plan::Plan(Plugin& plugin, const Graph& graph)
         backend_error_cause,
         fmt::format("the layout that the backend asks for cannot be given: {}", error.what()));
   }
+  try {
+    take_omissions(words.settings);
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+void Plugin::Plan::take_omissions(const Settings& words) {
+  std::set<TensorId> ids;
+  for (const auto& [key, name] : words) {
+    if (key != "omits") continue;
+    const std::optional<TensorId> id = offered_.find(name);
+    if (!id || offered_.tensors[*id].kind != TensorKind::output) {
+      throw KernelError(backend_error_cause,
+                        fmt::format("the backend omits '{}', which is no output", name));
+    }
+    if (std::ranges::count(offered_.nodes, *id, &Node::dst) > 0) decline_for_lack_of(name);
+    ids.insert(*id);
+  }
+  omitted_outputs_.assign(ids.begin(), ids.end());
 }
 
 void Plugin::Plan::take_layouts(const Settings& words) {
@@ -203,6 +229,8 @@ void Plugin::Plan::release() {
 }
 
 void Plugin::Plan::run(std::span<const Binding> bindings) {
+  if (!omitted_outputs_.empty())
+    decline_for_lack_of(offered_.tensors[omitted_outputs_.front()].name);
   for (size_t id = 0; id < bindings.size(); ++id) {
     ulpgate_tensor& tensor = graph_->tensors[id];
     tensor.data = bindings[id].data;

@@ -59,12 +59,16 @@ class Plugin {
     const std::string& implementation() const { return implementation_; }
     // Such as "wei as BA16a64b".
     const std::string& asked_layouts() const { return asked_layouts_; }
-    // One binding per tensor. Throws Unsupported or KernelError.
+    // Those that the backend does not compute, in rising order. None is a node's dst.
+    const std::vector<TensorId>& omitted_outputs() const { return omitted_outputs_; }
+    // One binding per tensor. Throws Unsupported, as it does if an output is omitted, or
+    // KernelError.
     void run(std::span<const Binding> bindings);
 
    private:
     class CGraph;
     void take_layouts(const Settings& words);
+    void take_omissions(const Settings& words);
     void release();
 
     Plugin& plugin_;
@@ -74,6 +78,7 @@ class Plugin {
     void* handle_ = nullptr;
     std::string implementation_;
     std::string asked_layouts_;
+    std::vector<TensorId> omitted_outputs_;
   };
 
   // `spec.name` is a bundled backend or a plugin's path. Throws InputError.

@@ -39,6 +39,18 @@ std::string Program::asked_layouts() const {
   return join(gather(&Plugin::Plan::asked_layouts), ", ");
 }
 
+std::vector<TensorId> Program::omitted_outputs() const {
+  if (runs_whole_) return whole_->omitted_outputs();
+  std::vector<TensorId> ids;
+  for (const auto& prepared : steps_) {
+    if (!prepared || !prepared->plan) continue;
+    for (const TensorId id : prepared->plan->omitted_outputs())
+      ids.push_back(prepared->part.origins[id]);
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
 Program::Step& Program::step(size_t node) {
   if (!steps_[node])
     steps_[node] = std::make_unique<Step>(Step{Part(graph_, std::span(&node, 1)), nullptr});
@@ -84,6 +96,32 @@ Values Program::run_node(size_t node, Values& values) {
 
 void Program::release_after(size_t node, Values& values) const {
   ulpgate::release_after(graph_, consumers_, node, values);
+}
+
+Graph without_outputs(Graph graph, std::span<const TensorId> ids) {
+  const std::vector<std::vector<size_t>> consumers = consumers_of(graph);
+  // From the back, so that the ids still to go keep their meaning.
+  for (size_t left = ids.size(); left-- > 0;) {
+    const TensorId gone = ids[left];
+    for (Tensor& tensor : graph.tensors) {
+      if (tensor.stored_in == gone) tensor.stored_in.reset();
+    }
+    if (!consumers[gone].empty()) {
+      graph.tensors[gone].kind = TensorKind::inner;
+      continue;
+    }
+    const auto renumber = [gone](TensorId& id) { id -= id > gone ? 1 : 0; };
+    graph.tensors.erase(graph.tensors.begin() + static_cast<ptrdiff_t>(gone));
+    for (Tensor& tensor : graph.tensors) {
+      if (tensor.stored_in) renumber(*tensor.stored_in);
+    }
+    for (Node& node : graph.nodes) {
+      std::erase_if(node.outputs, [gone](const Port& port) { return port.tensor == gone; });
+      for (Port& port : node.inputs) renumber(port.tensor);
+      for (Port& port : node.outputs) renumber(port.tensor);
+    }
+  }
+  return graph;
 }
 
 }  // namespace ulpgate

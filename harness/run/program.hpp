@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ class Program {
   bool runs_whole() const { return runs_whole_; }
   std::string implementation() const;
   std::string asked_layouts() const;
+  // The results that the backend does not compute, in rising order. With any, it does not run;
+  // without_outputs() gives the graph that does.
+  std::vector<TensorId> omitted_outputs() const;
 
   // Returns `inputs` with the outputs added.
   Values run(const Values& inputs);
@@ -56,5 +60,9 @@ class Program {
   std::vector<std::unique_ptr<Step>> steps_;
   bool runs_whole_ = false;
 };
+
+// `ids` are in rising order, and none is a node's dst. One that a node reads stays, as an inner
+// tensor.
+Graph without_outputs(Graph graph, std::span<const TensorId> ids);
 
 }  // namespace ulpgate

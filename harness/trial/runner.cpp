@@ -34,6 +34,30 @@ void check_kernel_is_chosen(const Case& test, const std::string& kernel) {
   }
 }
 
+// What is left of a case's graph once the outputs that the backend omits are gone.
+struct Computed {
+  Graph offered;
+  Graph graph;
+  std::vector<std::string> omitted;
+};
+
+void note_omissions(const Case& test, const std::vector<std::string>& omitted, Result& result) {
+  result.detail += fmt::format("{}not judged, since the backend does not compute {}: {}",
+                               result.detail.empty() ? "" : "; ",
+                               omitted.size() == 1 ? "it" : "them", join(omitted, ", "));
+  for (const Requirement& requirement : test.required) {
+    const auto is_meant = [&](const std::string& name) {
+      return lowercase(name) == requirement.output;
+    };
+    if (std::ranges::none_of(omitted, is_meant)) continue;
+    if (result.status == Status::passed)
+      throw Untestable("{} needs an output that the backend does not compute", requirement.text());
+    std::erase_if(result.properties, [&](const PropertyResult& property) {
+      return property.name == requirement.text();
+    });
+  }
+}
+
 }  // namespace
 
 struct Runner::State {
@@ -43,6 +67,7 @@ struct Runner::State {
   std::optional<Plugin> other_threads;
   // The fills of one problem come in a row, and share their plans.
   std::optional<Program> program;
+  std::optional<Computed> computed;
 
   State(const Spec& backend, RunOptions run_options)
       : spec(backend),
@@ -92,7 +117,26 @@ struct Runner::State {
                       options.before_diagnosis, options.least_rounds});
   }
 
-  Result run_case(const Case& test) {
+  const Computed& computed_part(const Graph& graph) {
+    if (computed && computed->offered == graph) return *computed;
+    const std::vector<TensorId> ids = prepared(graph).omitted_outputs();
+    computed = Computed{graph, without_outputs(graph, ids)};
+    for (const TensorId id : ids) {
+      if (graph.tensors[id].kind == TensorKind::output)
+        computed->omitted.push_back(graph.tensors[id].name);
+    }
+    return *computed;
+  }
+
+  Result run_case(Case test) {
+    const Computed& part = computed_part(test.graph);
+    test.graph = part.graph;
+    Result result = run_computed(test);
+    if (!part.omitted.empty()) note_omissions(test, part.omitted, result);
+    return result;
+  }
+
+  Result run_computed(const Case& test) {
     if (!test.skipped_kernels.empty() || !test.wanted_kernels.empty())
       check_kernel_is_chosen(test, prepared(test.graph).implementation());
     if (test.fill.name != nodes_fill) return run_graph(test);

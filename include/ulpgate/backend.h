@@ -111,7 +111,10 @@ typedef struct ulpgate_backend {
 
   /* Can you run this graph whole? If not, ulpgate offers its nodes one by one. May reply
    * "implementation", the name of the kernel that will run. Where the case leaves the layout of an
-   * input open, reply "layout:NAME" with a tag such as "BA16a64b" to get it so in run(). */
+   * input open, reply "layout:NAME" with a tag such as "BA16a64b" to get it so in run(). For each
+   * output that the kernel does not compute, such as a norm's variance, reply "omits" with its
+   * name. That plan is then not run: ulpgate offers the graph again without those outputs, and says
+   * that they were not judged. Omitting a node's dst declines the graph. */
   ulpgate_status (*prepare)(void* state, const ulpgate_graph* graph, void** plan,
                             ulpgate_reply* reply);
 

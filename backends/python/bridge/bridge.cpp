@@ -111,11 +111,14 @@ class RemotePlan final : public backend::Plan {
       : bridge_(bridge), id_(std::move(id)) {
     Message request{"prepare", id_};
     append_graph(request, graph);
-    implementation_ = bridge_.ask(request).at(0);
+    const Message reply = bridge_.ask(request);
+    implementation_ = reply.at(0);
+    omitted_outputs_.assign(reply.begin() + 1, reply.end());
   }
   ~RemotePlan() override { bridge_.tell({"release", id_}); }
 
   std::string implementation() const override { return implementation_; }
+  std::vector<std::string> omitted_outputs() const override { return omitted_outputs_; }
 
   void run(std::span<const backend::Memory> memory) override {
     bridge_.unmap_closed_files();
@@ -132,6 +135,7 @@ class RemotePlan final : public backend::Plan {
   Bridge& bridge_;
   std::string id_;
   std::string implementation_;
+  std::vector<std::string> omitted_outputs_;
 };
 
 std::unique_ptr<backend::Plan> Bridge::prepare(const Graph& graph) {

@@ -154,6 +154,22 @@ class Kernels:
                 plan.novelty = next(interface.novelties(graph), "")
         return plan
 
+    def implementation(self, plan: Plan) -> str:
+        name_of = getattr(self._module, "implementation_of", None)
+        return f"{plan.name}()" if name_of is None else str(name_of(plan.graph))
+
+    def omitted(self, graph: Graph) -> list[str]:
+        """The names of the graph's outputs that its nodes' kernels do not compute."""
+        omits = getattr(self._module, "omits", lambda _: ())
+        names = []
+        for node in graph.nodes:
+            roles = omits(node) or ()
+            if isinstance(roles, str):
+                raise UsageError(f"omits(): expected a list of roles, got the string {roles!r}")
+            tensors = [node.outputs[role] for role in roles if role in node.outputs]
+            names += [tensor.name for tensor in tensors if tensor.kind == "output"]
+        return names
+
     def _find(self, graph: Graph) -> Plan:
         node = graph.nodes[0]
         name = node.op if len(graph.nodes) == 1 else "graph"

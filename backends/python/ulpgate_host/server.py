@@ -67,8 +67,10 @@ class Server:
         if request == "contract":
             return flattened(self._kernels.contract())
         if request == "prepare":
-            plan = self._plans[fields[0]] = self._kernels.plan(read_graph(iter(fields[1:])))
-            return [f"{plan.name}()"]
+            plan = self._kernels.plan(read_graph(iter(fields[1:])))
+            reply = [self._kernels.implementation(plan), *self._kernels.omitted(plan.graph)]
+            self._plans[fields[0]] = plan
+            return reply
         self._run(self._plans[fields[0]], fields[1::2], fields[2::2])
         return []
 
