@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import platform
 import sys
 from typing import Any
 
@@ -17,13 +18,15 @@ if importlib.util.find_spec("torch") is None:
     )
 
 import torch
+from ulpgate_torch.coverage import composed_steps, omitted_roles
 from ulpgate_torch.ops import OPS
 from ulpgate_torch.quantized import Coded
 from ulpgate_torch.types import WIDENED, converted, torch_type
 
 INTERFACE = 2
-# There is no CONTRACT: the default one holds. TF32 is on only where a node's fpmath asks for it,
-# and configure() turns off the reduced-precision reductions that PyTorch allows itself on CUDA.
+# TF32 is on only where a node's fpmath asks for it, and configure() turns off the reduced-precision
+# reductions that PyTorch allows itself on CUDA.
+CONTRACT: dict[str, str] = {}
 DESCRIPTION = {
     "version": str(torch.__version__),
     "ops": ", ".join(OPS),
@@ -37,12 +40,24 @@ def configure(device: str = "cpu") -> None:
     if device == "cuda" and not torch.cuda.is_available():
         raise UsageError(f"device=cuda: PyTorch {torch.__version__} finds no GPU")
     DESCRIPTION["device"] = "gpu" if device == "cuda" else "cpu"
+    # Tensor cores truncate, and Arm's bf16 dot products may round to odd.
+    if device == "cpu" and platform.machine() == "x86_64":
+        CONTRACT["acc-rounding"] = "nearest"
     torch.set_grad_enabled(False)
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
     torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
     # Left to itself, PyTorch takes no more threads than there are cores.
     if os.environ.get("OMP_NUM_THREADS", "").isdigit():
         torch.set_num_threads(int(os.environ["OMP_NUM_THREADS"]))
+
+
+def omits(node: Node) -> list[str]:
+    return omitted_roles(node)
+
+
+def implementation_of(graph: Graph) -> str:
+    steps = dict.fromkeys(step for node in graph.nodes for step in composed_steps(node))
+    return f"graph(), composed by the adapter: {', '.join(steps)}" if steps else "graph()"
 
 
 def shared(array: Array) -> torch.Tensor:
@@ -89,6 +104,10 @@ def graph(graph: Graph, inputs: dict[str, Array]) -> dict[str, Array]:
         if isinstance(results, torch.Tensor):
             results = {"dst": results}
         for role, tensor in node.outputs.items():
+            if role in omits(node):
+                if tensor in last_reader:
+                    raise NotImplementedError(f"PyTorch's {node.op} does not give out its {role}")
+                continue
             # Statistics come without their extents of 1, or as a scalar.
             result = results[role] if role == "dst" else results[role].reshape(tensor.shape)
             values[tensor.name] = converted(result, torch_type(tensor.dtype))

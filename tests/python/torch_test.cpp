@@ -13,7 +13,7 @@ TEST_F(Torch, RunsEveryDriver) {
       " --matmul --fill=normal --dt=f32,bf16 --bia-dt=undef,bf16 --attr-post-ops=,sum:2+relu"
       " 7x33:33x5 2x1x7x33:1x3x33x5"
       " --reduce --fill=uniform --alg=sum,mean,max,min,mul,norm_lp_sum 3x4x5:1x4x1"
-      " --lnorm --fill=normal --dt=f32,bf16 --flags=,CH,GCH,CM 3x4x33"
+      " --lnorm --fill=normal --dt=f32,bf16 --flags=,CH,CM 3x4x33"
       " --bnorm --fill=normal --dt=f32,bf16 --tag=abx,axb --flags=CH,CHR,GCH mb4ic5ih6"
       " --softmax --fill=normal --alg=softmax,logsoftmax 3x33"
       " --eltwise --fill=normal --alg=gelu_tanh,elu,hardswish --alpha=0.5 --beta=0.25 3x33"
@@ -60,6 +60,39 @@ TEST_F(Torch, ItsMatmulIsAccurateButNotBatchInvariant) {
   ASSERT_EQ(outcome.results.size(), 2) << outcome;
   EXPECT_EQ(outcome.results[0].status, Status::passed);
   EXPECT_EQ(outcome.results[1].cause, "summation-order");
+}
+
+// Its channels-last kernel adds each channel in one f32 chain, and the plain one does not.
+TEST_F(Torch, ShowsTheMeanThatItsKernelComputed) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=torch:threads=2 --bnorm --tag=nhwc,nchw --fill=uniform:min=100:max=101 "
+      "mb16ic3ih224");
+  ASSERT_EQ(outcome.results.size(), 2) << outcome;
+  for (const Result& result : outcome.results) {
+    ASSERT_EQ(result.outputs.size(), 2) << outcome;
+    EXPECT_EQ(result.outputs[1].name, "mean");
+    EXPECT_THAT(result.detail, testing::HasSubstr("does not compute it: var"));
+  }
+  EXPECT_GT(outcome.results[0].outputs[1].max_abs, 0.1);
+  EXPECT_LT(outcome.results[1].outputs[1].max_abs, 0.001);
+}
+
+TEST_F(Torch, DoesNotPassA16BitMeanOffAsF32) {
+  const Outcome outcome =
+      run_ulpgate("--backend=torch --lnorm --fill=varied --dt=bf16 --flags=,CH 4x33");
+  ASSERT_EQ(outcome.count(Status::passed), 2) << outcome;
+  EXPECT_THAT(outcome.results[0].detail, testing::HasSubstr("does not compute them: mean, var"));
+  EXPECT_THAT(outcome.results[1].detail, testing::HasSubstr("does not compute it: var"));
+}
+
+TEST_F(Torch, NamesWhatTheAdapterComposes) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=torch --eltwise --fill=normal --alg=swish --alpha=1,2 3x33"
+      " --reorder --fill=normal --ddt=s8 3x33");
+  ASSERT_EQ(outcome.count(Status::passed), 3) << outcome;
+  EXPECT_EQ(outcome.results[0].implementation, "graph()");
+  EXPECT_THAT(outcome.results[1].implementation, testing::EndsWith("adapter: eltwise swish"));
+  EXPECT_THAT(outcome.results[2].implementation, testing::EndsWith("adapter: rounding to int8"));
 }
 
 TEST_F(Torch, RefusesAnUnknownDevice) {

@@ -70,7 +70,7 @@ BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "div": torch.div,
     "max": torch.maximum,
     "min": torch.minimum,
-    "prelu": lambda x, slope: torch.where(x > 0, x, x * slope),
+    "prelu": torch.ops.aten._prelu_kernel,
     "ge": torch.ge,
     "gt": torch.gt,
     "le": torch.le,
@@ -78,6 +78,14 @@ BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "eq": torch.eq,
     "ne": torch.ne,
 }
+
+
+def is_one_kernel(node: Node) -> bool:
+    """Whether PyTorch has the node's function with these parameters."""
+    alg, alpha, beta = (node.attrs[key] for key in ("alg", "alpha", "beta"))
+    if alg in ("hardsigmoid", "hardswish"):
+        return (alpha, beta) == HARD_DEFAULTS
+    return bool(alpha == 1 if alg in ("swish", "pow") else alg != "linear")
 
 
 def function_of(node: Node, x: Tensor) -> Tensor:
@@ -92,6 +100,9 @@ def eltwise(node: Node, src: Tensor) -> Tensor:
 
 
 def binary(node: Node, src: Tensor, src1: Tensor) -> Tensor:
+    if node.attrs["alg"] == "prelu":
+        # The kernel takes floats, and broadcasts only the slopes.
+        src, src1 = floating(node, src).expand(node.shape), floating(node, src1)
     return BINARY[node.attrs["alg"]](*alike(node, src, src1))
 
 

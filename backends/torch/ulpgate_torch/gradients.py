@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from ulpgate_host.graph import Node
 
-from ulpgate_torch.eltwise import function_of
+from ulpgate_torch.eltwise import function_of, is_one_kernel
 from ulpgate_torch.types import alike
 
 aten = torch.ops.aten
@@ -93,6 +93,20 @@ FROM_RESULT: dict[str, Callable[[Tensor, Tensor, float, float], Tensor]] = {
 }
 
 
+# Autograd differentiates each of these with one kernel, which reads the function's argument.
+FROM_SOURCE = (
+    *("relu", "elu", "gelu_erf", "gelu_tanh", "mish", "soft_relu"),
+    *("swish", "hardsigmoid", "hardswish"),
+)
+
+
+def has_one_backward_kernel(node: Node) -> bool:
+    alg = node.attrs["alg"]
+    if "src" not in node.inputs or alg == "clip_v2":
+        return alg not in ("exp", "sqrt")
+    return alg in FROM_SOURCE and is_one_kernel(node)
+
+
 def eltwise_bwd(
     node: Node, diff_dst: Tensor, src: Tensor | None = None, fwd_dst: Tensor | None = None
 ) -> Tensor:
@@ -103,7 +117,9 @@ def eltwise_bwd(
     kept, dy = (tensor.expand(node.shape) for tensor in alike(node, kept, diff_dst))
     if src is None or alg == "clip_v2":
         return FROM_RESULT[alg](dy, kept, alpha, beta)
-    # Autograd keeps results and chains kernels, and would round each to a narrow type.
-    x = kept.float().detach().requires_grad_()
+    # Elsewhere autograd keeps results and chains kernels, and would round each to a narrow type.
+    if not (has_one_backward_kernel(node) and kept.is_floating_point()):
+        kept, dy = kept.float(), dy.float()
+    x = kept.detach().requires_grad_()
     with torch.enable_grad():
-        return torch.autograd.grad(function_of(node, x), x, dy.float())[0]
+        return torch.autograd.grad(function_of(node, x), x, dy)[0]

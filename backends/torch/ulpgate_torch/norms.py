@@ -1,10 +1,12 @@
 """Layer, RMS, batch and group norm.
 
-PyTorch's kernels give out 1/sqrt(var + eps), not the variance, so the statistics that a case asks
-for come from torch.var_mean().
+The kernels give out their mean, and 1/sqrt(var + eps). A variance worked back from that would carry
+more roundings and cancel against eps, so none is given.
 """
 
 from __future__ import annotations
+
+import math
 
 import torch
 from torch import Tensor
@@ -20,6 +22,15 @@ def parameters(src: Tensor, *given: Tensor | None) -> list[Tensor | None]:
     return [tensor if same or tensor is None else tensor.float() for tensor in given]
 
 
+def omitted_statistics(node: Node) -> list[str]:
+    """A kernel with 16-bit tensors alone rounds its mean to their type, which cannot be undone."""
+    types = {node.dtype, *(tensor.dtype for tensor in node.inputs.values())}
+    is_rounded = len(types) == 1 and node.dtype.itemsize == 2
+    mean = node.outputs.get("mean")
+    is_lost = mean is not None and is_rounded and mean.dtype != node.dtype
+    return ["mean", "var"] if is_lost or 0 in node.shape else ["var"]
+
+
 def affine(x: Tensor, scale: Tensor | None, shift: Tensor | None) -> Tensor:
     x = x if scale is None else x * scale.float()
     return x if shift is None else x + shift.float()
@@ -33,32 +44,21 @@ def lnorm(
     mean: Tensor | None = None,
     var: Tensor | None = None,
 ) -> dict[str, Tensor]:
-    x, axis, eps = floating(node, src), node.attrs["axis"], node.attrs["eps"]
-    row, axes = x.shape[axis:], tuple(range(axis, x.ndim))
-    if var is not None:
-        per_row = (*x.shape[:axis], *(1 for _ in axes))
-        x = x.float() if mean is None else x.float() - mean.reshape(per_row)
-        return {"dst": affine(x * torch.rsqrt(var.float().reshape(per_row) + eps), scale, shift)}
-
+    if var is not None or mean is not None:
+        raise NotImplementedError("PyTorch's layer norm takes no statistics")
+    x, eps = floating(node, src), node.attrs["eps"]
+    row = list(x.shape[node.attrs["axis"] :])
     if not node.attrs["rms"]:
         weight, bias = parameters(x, scale, shift)
         # Only the CPU kernel takes f32 parameters beside a 16-bit input.
         if x.is_cuda and any(p is not None and p.dtype != x.dtype for p in (weight, bias)):
             x = x.float()
-        results = {"dst": functional.layer_norm(x, row, weight, bias, eps)}
-        if len(node.outputs) > 1:
-            results["var"], results["mean"] = torch.var_mean(x.float(), axes, correction=0)
-        return results
+        dst, mean, _ = torch.native_layer_norm(x, row, weight, bias, eps)
+        return {"dst": dst, "mean": mean}
 
     if shift is None and (scale is None or scale.dtype == x.dtype):
-        results = {"dst": functional.rms_norm(x, list(row), scale, eps)}
-    else:
-        results = {
-            "dst": affine(functional.rms_norm(x.float(), list(row), None, eps), scale, shift)
-        }
-    if len(node.outputs) > 1:
-        results["var"] = x.float().square().mean(axes)
-    return results
+        return {"dst": functional.rms_norm(x, row, scale, eps)}
+    return {"dst": affine(functional.rms_norm(x.float(), row, None, eps), scale, shift)}
 
 
 def bnorm(
@@ -73,12 +73,19 @@ def bnorm(
     x = floating(node, src)
     x = x.unsqueeze(0) if x.ndim == 1 else x.movedim(axis, 1)
     weight, bias, mean, var = parameters(x, scale, shift, mean, var)
-    dst = torch.batch_norm(x, weight, bias, mean, var, var is None, 0, node.attrs["eps"], True)
-    results = {"dst": dst.squeeze(0) if src.ndim == 1 else dst.movedim(1, axis)}
-    if len(node.outputs) > 1:
-        others = (0, *range(2, x.ndim))
-        results["var"], results["mean"] = torch.var_mean(x.float(), others, correction=0)
-    return results
+    # torch.batch_norm() is this call, which picks the kernel, with all but dst thrown away.
+    dst, mean, *_ = torch._batch_norm_impl_index(
+        x, weight, bias, mean, var, var is None, 0, node.attrs["eps"], True
+    )
+    return {"dst": dst.squeeze(0) if src.ndim == 1 else dst.movedim(1, axis), "mean": mean}
+
+
+def dense(x: Tensor) -> Tensor:
+    """In the layout that torch.group_norm() hands to its kernel."""
+    last = {4: torch.channels_last, 5: torch.channels_last_3d}.get(x.ndim)
+    if last is not None and x.is_cpu and torch.ops.aten.is_strides_like_format(x, last):
+        return x.contiguous(memory_format=last)
+    return x.contiguous()
 
 
 def gnorm(
@@ -92,9 +99,15 @@ def gnorm(
     if var is not None or mean is not None:
         raise NotImplementedError("PyTorch's group norm takes no statistics")
     x, groups = floating(node, src), node.attrs["groups"]
-    weight, bias = parameters(x, scale, shift)
-    results = {"dst": torch.group_norm(x, groups, weight, bias, node.attrs["eps"])}
-    if len(node.outputs) > 1:
-        rows = x.float().unflatten(1, (groups, -1)).flatten(2)
-        results["var"], results["mean"] = torch.var_mean(rows, 2, correction=0)
-    return results
+    weight, bias = (p if p is None else p.contiguous() for p in parameters(x, scale, shift))
+    dst, mean, _ = torch.native_group_norm(
+        dense(x),
+        weight,
+        bias,
+        len(x),
+        x.shape[1],
+        math.prod(x.shape[2:]),
+        groups,
+        node.attrs["eps"],
+    )
+    return {"dst": dst, "mean": mean}

@@ -16,6 +16,8 @@ from ulpgate_torch.quantized import Coded, coded_product, dequantize, quantize
 from ulpgate_torch.types import alike, converted, floating, torch_type
 
 MATMUL_PRECISION = {"tf32": "high", "bf16": "medium", "any": "medium"}
+# That of scaled_dot_product_attention, which gives zeros for a row of -inf.
+SAFE_SOFTMAX: Callable[[Tensor, int], Tensor] = torch.ops.aten._safe_softmax
 
 
 def matmul(
@@ -87,14 +89,13 @@ def reduce_over(node: Node, x: Tensor, axes: tuple[int, ...]) -> Tensor:
     return result
 
 
-def softmax(node: Node, src: Tensor) -> dict[str, Tensor]:
+def softmax(node: Node, src: Tensor) -> Tensor:
     x, axis = floating(node, src), node.attrs["axis"]
-    dst = x.softmax(axis) if node.attrs["alg"] == "softmax" else x.log_softmax(axis)
+    if node.attrs["alg"] == "softmax":
+        return SAFE_SOFTMAX(x, axis) if node.attrs["inf_as_zero"] else x.softmax(axis)
     if node.attrs["inf_as_zero"]:
-        dst = dst.masked_fill(x.amax(axis, keepdim=True) == -math.inf, 0)
-    if "stats" in node.outputs:
-        return {"dst": dst, "stats": x.float().logsumexp(axis, keepdim=True)}
-    return {"dst": dst}
+        raise NotImplementedError("PyTorch's log_softmax has no inf_as_zero")
+    return x.log_softmax(axis)
 
 
 def concat(node: Node, **sources: Tensor) -> Tensor:

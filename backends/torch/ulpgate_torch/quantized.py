@@ -15,6 +15,7 @@ warnings.filterwarnings("ignore", "torch.quantize_per_tensor")
 
 QUANTIZED = {torch.int8: torch.qint8, torch.uint8: torch.quint8}
 INT4_GROUPS = (32, 64, 128, 256)
+UNWRITTEN = -0x5A5A5A5A
 
 
 def stretched(values: Tensor, shape: torch.Size) -> Tensor:
@@ -103,7 +104,9 @@ def int_mm(src: Coded, wei: Coded, dtype: torch.dtype) -> Tensor | None:
     is_int8 = src.codes.dtype in QUANTIZED and wei.codes.dtype == torch.int8
     if not is_int8 or rows is None or columns is None or src.zero_point is not None:
         return None
-    sums = torch._int_mm(src.codes, wei.codes)
+    # What the kernel leaves unwritten must look the same in every run, and never like a result.
+    sums = torch.full((len(src.codes), wei.codes.shape[1]), UNWRITTEN, dtype=torch.int32)
+    torch._int_mm(src.codes, wei.codes, out=sums)
     return sums if src.scale is None and wei.scale is None else sums * (rows * columns)
 
 
