@@ -86,6 +86,10 @@ class Blas : public backend::Backend {
             {"settings", "lib=openblas|blis|mkl|PATH, threads=N, arch=haswell|..., api=gemm|gemv"}};
   }
 
+  Settings contract() const override {
+    return library_.is_known() ? backend::cpu_contract() : Settings();
+  }
+
   std::unique_ptr<backend::Plan> prepare(const Graph& graph) override {
     Gemm gemm = backend::gemm_with_beta(graph);
     // A single row stays with gemm by default: libraries have edge kernels just for that.

@@ -59,6 +59,7 @@ Library::Library(const std::string& lib, const std::string& arch, int thread_cou
     throw InputError("setting 'threads': {} has no known way to set them", file_);
   } else {
     version_ = file_;
+    is_known_ = false;
   }
   // A library falls back in silence on a name that it does not know.
   if (!arch.empty() && lowercase(kernels) != lowercase(arch)) {

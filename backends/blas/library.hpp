@@ -19,6 +19,8 @@ class Library {
     return reinterpret_cast<Function*>(symbol(name));
   }
   const std::string& version() const { return version_; }
+  // Whether it is one of those three. Any other CBLAS may hand its work to a GPU.
+  bool is_known() const { return is_known_; }
   const backend::ThreadCount& threads() const { return threads_; }
 
  private:
@@ -35,6 +37,7 @@ class Library {
   void* handle_ = nullptr;
   std::string file_;
   std::string version_;
+  bool is_known_ = true;
   backend::ThreadCount threads_;
 };
 

@@ -26,6 +26,9 @@ class EigenBackend : public backend::Backend {
             {"settings", "threads=N"}};
   }
 
+  // Eigen adds with plain float instructions, and rounds to half and bfloat16 to nearest even.
+  Settings contract() const override { return {{"acc-rounding", "nearest"}}; }
+
   std::unique_ptr<backend::Plan> prepare(const Graph& graph) override {
     return backend::plan_on(threads_, choose_kernel(graph));
   }

@@ -99,12 +99,15 @@ class OneDnn : public backend::Backend {
   // "General numerical behavior" on that page says that floats do not saturate, and that fp8
   // may be rounded twice, through f16. "What if Channels Are not Multiples of 8 (or 16)?"
   // (doc/advanced/understanding_memory_formats.md) promises zeros in the padding.
+  // Sums follow the floating-point environment ("Rounding mode and denormal handling").
   Settings contract() const override {
-    return {{"function-nan", "any"},
-            {"copy-flush", "bf16"},
-            {"fp8-overflow", "nonfinite"},
-            {"fp8-store", "through-f16"},
-            {"padding", "zero"}};
+    Settings fields = backend::cpu_contract();
+    fields.insert(fields.end(), {{"function-nan", "any"},
+                                 {"copy-flush", "bf16"},
+                                 {"fp8-overflow", "nonfinite"},
+                                 {"fp8-store", "through-f16"},
+                                 {"padding", "zero"}});
+    return fields;
   }
 
   std::unique_ptr<backend::Plan> prepare(const Graph& graph) override {
