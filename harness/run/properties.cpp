@@ -13,6 +13,28 @@
 namespace ulpgate {
 namespace {
 
+// A difference in 1% of rows escapes this many with a chance of 0.99^700, less than 1 in 1,000.
+constexpr int64_t telling_rows = 700;
+// In elements read and written: about a second of runs.
+constexpr int64_t affordable_cost = int64_t{1} << 28;
+
+int64_t cost_of_run(const Graph& graph) {
+  constexpr int64_t cost_of_call = 1 << 14;
+  return graph.element_total() + cost_of_call * std::ssize(graph.nodes);
+}
+
+// Both ends, where the edge kernels are, and one index from each of `telling_rows` equal stretches.
+// Its place there is random, since a fixed step could miss a fault that has a period.
+Dims sample_of(int64_t extent, Random random) {
+  Dims indices{0, extent - 1};
+  for (int64_t stretch = 0; stretch < telling_rows; ++stretch) {
+    const int64_t first = extent * stretch / telling_rows;
+    const int64_t end = extent * (stretch + 1) / telling_rows;
+    indices.push_back(first + random.below(end - first, stretch));
+  }
+  return indices;
+}
+
 std::string axis_name(int64_t axis, size_t rank) {
   const int64_t from_end = static_cast<int64_t>(rank) - axis;
   return from_end == 1 ? "columns" : from_end == 2 ? "rows" : fmt::format("axis-{} slices", axis);
@@ -21,8 +43,9 @@ std::string axis_name(int64_t axis, size_t rank) {
 // Each check gives the words for what is wrong, or none if the property holds.
 class Checks {
  public:
-  Checks(Program& program, const Inputs& inputs, const Observation& seen)
-      : program_(program),
+  Checks(const Case& test, Program& program, const Inputs& inputs, const Observation& seen)
+      : test_(test),
+        program_(program),
         graph_(program.graph()),
         inputs_(inputs),
         seen_(seen),
@@ -48,8 +71,9 @@ class Checks {
     for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
       const auto trace = dims[axis] > 1 ? trace_axis(graph_, axis) : std::nullopt;
       if (!trace || !(probe || repeats(*trace))) continue;
-      const Values values =
-          repeats(*trace) ? seen_.values : program_.run(repeated_slice(graph_, *trace, 0));
+      const Values values = repeats(*trace)
+                                ? seen_.values
+                                : program_.run(repeated_slice(graph_, *trace, inputs_.values, 0));
       for (const TensorId id : outputs_along(*trace)) {
         const View& got = values[id]->view();
         const int64_t along = trace->axes[id];
@@ -63,31 +87,18 @@ class Checks {
     return faults.empty() ? "" : "equal inputs gave unequal outputs: " + join(faults, "; ");
   }
 
-  // The first and the last slice along each axis before the last one, computed alone.
+  // Slices along each axis before the last one, computed alone.
   std::string batch_invariant() const {
-    const Values whole = seen_.op_by_op ? program_.run(inputs_.values) : seen_.values;
-    const View& got = whole[result_]->view();
-    const int64_t batch_axes = std::max<int64_t>(std::ssize(got.dims) - 1, 1);
+    const Dims& dims = graph_.tensors[result_].dims;
+    const int64_t batch_axes = std::max<int64_t>(std::ssize(dims) - 1, 1);
     require_traceable(batch_axes, Property::batch_invariant);
-    for (int64_t axis = 0; axis < batch_axes; ++axis) {
-      const auto trace = got.dims[axis] > 1 ? trace_axis(graph_, axis) : std::nullopt;
-      if (!trace || trace->is_combined) continue;
-      Program alone(program_.plugin(), sliced_graph(graph_, *trace));
-      for (const int64_t index : {int64_t{0}, got.dims[axis] - 1}) {
-        const Values values = alone.run(repeated_slice(alone.graph(), *trace, index));
-        for (const TensorId id : outputs_along(*trace)) {
-          const View& slice = values[id]->view();
-          const Difference difference(slice, whole[id]->view().sliced(trace->axes[id], index, 1));
-          if (difference.count == 0) continue;
-          return fmt::format(
-              "index {} of axis {}, alone and in the batch: {} of {} elements{} differ ({:.9g} "
-              "against {:.9g})",
-              index, axis, difference.count, slice.count(), of_output(id), difference.left,
-              difference.right);
-        }
-      }
+    const Values whole = seen_.op_by_op ? program_.run(inputs_.values) : seen_.values;
+    std::string fault;
+    for (int64_t axis = 0; axis < batch_axes && fault.empty(); ++axis) {
+      const auto trace = dims[axis] > 1 ? trace_axis(graph_, axis) : std::nullopt;
+      if (trace && !trace->is_combined) fault = batch_invariant_along(*trace, whole);
     }
-    return "";
+    return fault;
   }
 
   std::string same_as(Program& other, std::string_view how) const {
@@ -113,6 +124,60 @@ class Checks {
   }
 
  private:
+  std::string batch_invariant_along(const AxisTrace& trace, const Values& whole) const {
+    const Tensor& result = graph_.tensors[result_];
+    const int64_t extent = result.dims[trace.axes[result_]];
+    Program alone(program_.plugin(), sliced_graph(graph_, trace));
+    // In an export each slice is a run of its own, for someone to carry to the hardware.
+    if (program_.plugin().is_offline())
+      return compare_slices(alone, trace, {0, extent - 1}, inputs_.values, whole);
+
+    const int64_t slice_cost = cost_of_run(alone.graph());
+    const Dims slices = extent <= std::max(telling_rows, affordable_cost / slice_cost)
+                            ? all_axes(extent)
+                            : sample_of(extent, Random{test_.seed}.fork("slices"));
+    std::string fault = compare_slices(alone, trace, slices, inputs_.values, whole);
+    if (!inputs_.is_random) return fault;
+
+    // A small batch has too few rows to show a rare difference.
+    const int64_t rows = result.count() / (result.dims.size() > 1 ? result.dims.back() : 1);
+    const int64_t draw_cost = cost_of_run(graph_) + std::ssize(slices) * slice_cost;
+    const int64_t draws = std::min(ceil_div(telling_rows, rows), affordable_cost / draw_cost);
+    for (int64_t draw = 1; draw < draws && fault.empty(); ++draw) {
+      const Values inputs = further_inputs(draw);
+      fault = compare_slices(alone, trace, slices, inputs, program_.run(inputs));
+      if (!fault.empty()) fault += ", on further inputs of this fill";
+    }
+    return fault;
+  }
+
+  std::string compare_slices(Program& alone, const AxisTrace& trace, const Dims& slices,
+                             const Values& inputs, const Values& whole) const {
+    const std::vector<TensorId> outputs = outputs_along(trace);
+    for (const int64_t index : slices) {
+      const Values values = alone.run(repeated_slice(alone.graph(), trace, inputs, index));
+      for (const TensorId id : outputs) {
+        const View& slice = values[id]->view();
+        const Difference difference(slice, whole[id]->view().sliced(trace.axes[id], index, 1));
+        if (difference.count == 0) continue;
+        return fmt::format(
+            "index {} of axis {}, alone and in the batch: {} of {} elements{} differ ({:.9g} "
+            "against {:.9g})",
+            index, trace.axes[result_], difference.count, slice.count(), of_output(id),
+            difference.left, difference.right);
+      }
+    }
+    return "";
+  }
+
+  Values further_inputs(int64_t draw) const {
+    Case other = test_;
+    other.seed = Random{test_.seed}.fork("batch").fork(draw).key;
+    Contract contract = program_.plugin().info().contract;
+    contract.apply(test_.contract);
+    return fill_inputs(other, contract, 0, program_.graph_as_run(), program_.needs()).values;
+  }
+
   // A required property must not hold merely because there is no way to test it.
   void require_traceable(int64_t axes, Property property) const {
     // A result that is owed every bit has every property.
@@ -145,18 +210,20 @@ class Checks {
     });
   }
 
-  // Inputs for `graph` that hold slice `index` of the case's, all along the traced axis.
-  Values repeated_slice(const Graph& graph, const AxisTrace& trace, int64_t index) const {
-    Values values = inputs_.values;
+  // Inputs for `graph` that hold slice `index` of `inputs`, all along the traced axis.
+  Values repeated_slice(const Graph& graph, const AxisTrace& trace, const Values& inputs,
+                        int64_t index) const {
+    Values values = inputs;
     for (const TensorId id : graph.of_kind(TensorKind::input)) {
       if (trace.axes[id] == no_axis) continue;
-      const View slice = inputs_.values[id]->view().sliced(trace.axes[id], index, 1);
+      const View slice = inputs[id]->view().sliced(trace.axes[id], index, 1);
       values[id] = std::make_shared<TensorData>(graph.tensors[id], program_.needs());
       copy(slice.broadcast(graph.tensors[id].dims), values[id]->view());
     }
     return values;
   }
 
+  const Case& test_;
   Program& program_;
   const Graph& graph_;
   const Inputs& inputs_;
@@ -186,7 +253,7 @@ std::vector<PropertyResult> check_properties(const Case& test, Program& program,
     if (test.required.empty()) return {};
     throw Unsupported("a case with an empty tensor tests no property");
   }
-  const Checks checks(program, inputs, seen);
+  const Checks checks(test, program, inputs, seen);
   const auto check = [&](const Requirement& requirement, bool is_required) {
     switch (requirement.property) {
       case Property::exact:
