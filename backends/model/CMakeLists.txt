@@ -1,4 +1,6 @@
 ulpgate_backend(model)
+file(GLOB fused_sources CONFIGURE_DEPENDS fused/*.cpp)
+target_sources(backend_model PRIVATE ${fused_sources})
 ulpgate_precompile(backend_model)
 target_compile_options(backend_model PRIVATE $<$<CONFIG:Release>:-O3>)
 target_compile_definitions(backend_model PRIVATE ULPGATE_VERSION="${PROJECT_VERSION}")

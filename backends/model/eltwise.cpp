@@ -73,6 +73,8 @@ void apply(const Call& call, Function<Real> function) {
 
 }  // namespace
 
+Function<float> eltwise_function(const std::string& alg) { return function_named<float>(alg); }
+
 void eltwise(const Call& call) {
   const std::string& alg = call.attrs.text("alg");
   if (const Function<float> faulty = faulty_function(call, alg)) {

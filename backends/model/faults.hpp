@@ -13,6 +13,8 @@ namespace ulpgate::model {
 template <class Real>
 using Function = Real (*)(Real x, Real alpha, Real beta);
 
+// A correct eltwise function. Throws Unsupported.
+Function<float> eltwise_function(const std::string& alg);
 // What the fault puts in the place of an eltwise function, or nullptr.
 Function<float> faulty_function(const Call& call, std::string_view alg);
 

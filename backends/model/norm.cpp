@@ -36,7 +36,7 @@ class Norm {
       std::vector<float> values(src_.length);
       for (int64_t row = first; row < end; ++row) {
         call_.load(src_.view, row * src_.length, std::span(values));
-        normalise(row, values, statistics_of(row, values));
+        normalise(row, values, statistics_of(row, measured_part(values)));
         call_.store(dst_.view, row * src_.length, std::span(values));
       }
     });
@@ -52,6 +52,10 @@ class Norm {
     if (const View* view = call_.input(role)) return call_.load_all(*view);
     std::vector<float> values(affine_.cycle * src_.length / affine_.run, neutral);
     return values;
+  }
+
+  Row measured_part(Row values) const {
+    return call_.has("group-measures-first-channel") ? values.first(affine_.run) : values;
   }
 
   Statistics statistics_of(int64_t row, Row values) const {
@@ -168,7 +172,8 @@ void gnorm(const Call& call) {
   };
   const Rows src = rows_of(call.src());
   const int64_t pool = dims[1] / groups;
-  Norm(call, src, rows_of(call.dst()), {groups, pool, src.length / pool}, /*rms=*/false).run();
+  const int64_t step = call.has("group-scales-restart") ? 0 : pool;
+  Norm(call, src, rows_of(call.dst()), {groups, step, src.length / pool}, /*rms=*/false).run();
 }
 
 }  // namespace ulpgate::model

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <random>
 #include <utility>
+#include <vector>
 
 #include "backends/model/terms.hpp"
 #include "core/dims.hpp"
@@ -10,7 +12,6 @@ namespace ulpgate::model {
 namespace {
 
 constexpr int64_t vector_lanes = 16;
-constexpr int64_t tensor_core_block = 8;
 
 class Adder {
  public:
@@ -63,6 +64,24 @@ class Adder {
     Lanes partial;
     for (int64_t done = 0; done < run.count; done += length) {
       serial({run.first + done, std::min(length, run.count - done)}, partial);
+      add(sums, partial);
+    }
+  }
+
+  // The parts of split(), in an order that `race` decides.
+  void atomic(Run run, int64_t splits, int64_t race, Lanes& sums) const {
+    const int64_t length = ceil_div(run.count, splits);
+    std::vector<Run> parts;
+    for (int64_t done = 0; done < run.count; done += length) {
+      parts.push_back({run.first + done, std::min(length, run.count - done)});
+    }
+    // Small seeds give this engine like first values, so the seed is spread first.
+    std::minstd_rand engine(static_cast<uint32_t>(race) * 0x9e3779b9U);
+    std::ranges::shuffle(parts, engine);
+    clear(sums);
+    Lanes partial;
+    for (const Run& part : parts) {
+      serial(part, partial);
       add(sums, partial);
     }
   }
@@ -163,6 +182,8 @@ void add_in_order(const Summation& summation, const Terms& terms, Run run, Lanes
       return adder.compensated(run, sums);
     case Order::tensor_core:
       return adder.tensor_core(run, sums);
+    case Order::atomic:
+      return adder.atomic(run, summation.splits, summation.race, sums);
   }
 }
 

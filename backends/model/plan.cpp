@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "backends/model/faults.hpp"
-#include "backends/model/kernels.hpp"
+#include "backends/model/fused/patterns.hpp"
 #include "core/error.hpp"
 
 namespace ulpgate::model {
@@ -17,12 +17,6 @@ Kernel kernel_for(const Node& node) {
   }
   throw Unsupported("the model has no op '{}'", node.op);
 }
-
-// A node to run. A fused one reads the inputs of the nodes that it stands for.
-struct Step {
-  Node node;
-  Kernel kernel;
-};
 
 // Moves each dequantize node that only feeds a matmul's operand into that matmul.
 void fuse_scales(const Graph& graph, std::vector<Step>& steps) {
@@ -52,7 +46,14 @@ class GraphPlan : public backend::Plan {
   GraphPlan(const Graph& graph, Setup setup, History& history)
       : graph_(graph), setup_(std::move(setup)), history_(history), readers_(consumers_of(graph)) {
     for (const Node& node : graph.nodes) steps_.push_back({node, kernel_for(node)});
-    if (!setup_.arithmetic.dequantizes_first && setup_.node.empty()) fuse_scales(graph, steps_);
+    if (setup_.fused_kernels && setup_.node.empty()) {
+      use_fused_kernels(graph, steps_);
+      miswire_block(setup_.arithmetic, graph, steps_);
+    }
+    const bool has_step_per_node = steps_.size() == graph.nodes.size();
+    if (has_step_per_node && !setup_.arithmetic.dequantizes_first && setup_.node.empty()) {
+      fuse_scales(graph, steps_);
+    }
     last_readers_.resize(graph.tensors.size());
     for (const Step& step : steps_) {
       for (const Port& port : step.node.inputs) last_readers_[port.tensor] = &step;
@@ -88,7 +89,7 @@ class GraphPlan : public backend::Plan {
         if (last_readers_[port.tensor] == &step) tensors[port.tensor] = {};
       }
       misbehave_before(arithmetic_of(node), operands);
-      run_node(node, step.kernel, operands);
+      run_step(step, operands);
       for (const auto& [role, id] : node.outputs) {
         if (is_packed(graph_.tensors[id].dtype) && graph_.tensors[id].kind == TensorKind::output)
           pack(operands.outputs.at(role), memory[id].data);
@@ -96,6 +97,7 @@ class GraphPlan : public backend::Plan {
       misbehave_after(arithmetic_of(node), operands);
     }
     ++history_.runs;
+    has_run_ = true;
   }
 
  private:
@@ -140,11 +142,13 @@ class GraphPlan : public backend::Plan {
   }
 
   // Kernels take strided views, so a blocked tensor goes through a row-major copy.
-  void run_node(const Node& node, Kernel kernel, Operands operands) {
+  void run_step(const Step& step, Operands operands) {
+    const Node& node = step.node;
     const int threads = setup_.threads > 0 ? setup_.threads : omp_get_max_threads();
     Call call{arithmetic_of(node), node.attrs, {}, {}, threads, history_.runs};
     misread_attrs(call.arithmetic, node.op, call.attrs);
     misaddress(call.arithmetic, graph_, node, operands, history_.cached_weights);
+    swap_inputs(call.arithmetic, step, operands, history_);
 
     Operands plain = operands;
     const auto view_of = [](Storage& tensor) {
@@ -154,7 +158,8 @@ class GraphPlan : public backend::Plan {
     for (auto& [role, tensor] : plain.inputs) call.inputs[role] = view_of(tensor);
     for (auto& [role, tensor] : plain.outputs) call.outputs[role] = view_of(tensor);
     const auto is_empty = [](const auto& output) { return output.second.count() == 0; };
-    if (!std::ranges::all_of(call.outputs, is_empty)) kernel(call);
+    if (!std::ranges::all_of(call.outputs, is_empty)) step.kernel(call);
+    if (step.is_fused) spoil_call(call, !has_run_, history_);
     for (const auto& [role, tensor] : operands.outputs) {
       if (tensor.layout.is_plain()) continue;
       if (!call.has("padding-not-zeroed")) std::fill_n(tensor.data, tensor.bytes(), std::byte{0});
@@ -168,6 +173,7 @@ class GraphPlan : public backend::Plan {
   const std::vector<std::vector<size_t>> readers_;
   std::vector<Step> steps_;
   std::vector<const Step*> last_readers_;  // By TensorId
+  bool has_run_ = false;
 };
 
 }  // namespace

@@ -56,6 +56,7 @@ void set_fault(Setup& setup, Text value) {
     if (specimen.settings != planted) return set_all(setup, parse_settings(specimen.settings));
     if (setup.arithmetic.fault) throw InputError("expected one planted fault, got a second");
     setup.arithmetic.fault = index;
+    setup.fused_kernels = setup.fused_kernels || specimen.is_fused();
     return;
   }
   throw InputError("expected {}, got '{}'", join(names, ", "), value);
@@ -73,7 +74,7 @@ constexpr Key key_table[] = {
        choose(s.arithmetic.summation.accumulator.rounding, v, {"nearest", "truncate"}); }},
     {"order", [](Setup& s, Text v) {
        choose(s.arithmetic.summation.order, v, {"chunks", "serial", "reversed", "pairwise", "lanes",
-                                                "split-k", "compensated", "tensor-core"}); }},
+                                                "split-k", "compensated", "tensor-core", "atomic"}); }},
     {"chunk", [](Setup& s, Text v) { s.arithmetic.summation.chunk = parse_count(v); }},
     {"splits", [](Setup& s, Text v) { s.arithmetic.summation.splits = parse_count(v); }},
     {"promote", [](Setup& s, Text v) { s.arithmetic.summation.promote = parse_count(v); }},
@@ -101,6 +102,19 @@ constexpr Key key_table[] = {
     {"fp8-overflow", [](Setup& s, Text v) {
        choose(s.arithmetic.fp8_overflows, v, {"saturate", "nonfinite"}); }},
     {"fuse", [](Setup& s, Text v) { s.arithmetic.fuse = parse_bool(v); }},
+    {"fused-kernels", [](Setup& s, Text v) { s.fused_kernels = parse_bool(v); }},
+    {"kv-block", [](Setup& s, Text v) { s.arithmetic.flash.block = parse_count(v); }},
+    {"kv-splits", [](Setup& s, Text v) { s.arithmetic.flash.splits = parse_count(v); }},
+    {"kv-order", [](Setup& s, Text v) {
+       choose(s.arithmetic.flash.is_reversed, v, {"forward", "reversed"}); }},
+    {"kv-divide", [](Setup& s, Text v) {
+       choose(s.arithmetic.flash.divides_each_block, v, {"last", "each-block"}); }},
+    {"kv-exp", [](Setup& s, Text v) { choose(s.arithmetic.flash.uses_exp2, v, {"exp", "exp2"}); }},
+    {"kv-weights", [](Setup& s, Text v) {
+       choose(s.arithmetic.flash.rounds_weights, v, {"f32", "rounded"}); }},
+    {"residual", [](Setup& s, Text v) {
+       choose(s.arithmetic.rereads_residual, v, {"f32", "rounded"}); }},
+    {"loss", [](Setup& s, Text v) { choose(s.arithmetic.loss_from_lse, v, {"shifted", "lse"}); }},
     {"whole", [](Setup& s, Text v) { s.whole = parse_bool(v); }},
     {"threads", [](Setup& s, Text v) { s.threads = static_cast<int>(parse_count(v, 1024)); }},
     {"fault", set_fault},

@@ -31,6 +31,7 @@ enum class Order : uint8_t {
   split_k,
   compensated,
   tensor_core,
+  atomic,
 };
 enum class Division : uint8_t { true_division, reciprocal };
 enum class MeanForm : uint8_t { divide, prescale, welford };
@@ -47,13 +48,25 @@ struct Summation {
   int64_t splits = 4;
   int64_t promote = 0;  // Unless this is 0, f32 takes over the sum of every so many terms
   bool is_of_integers = false;
+  int64_t race = 0;  // Decides the order in which the parts of an atomic sum arrive
 
   Format total_format() const { return promote > 0 ? Format{} : accumulator; }
+};
+
+// How fused attention walks the keys.
+struct Flash {
+  int64_t block = 32;
+  std::optional<int64_t> splits;
+  bool is_reversed = false;
+  bool uses_exp2 = false;
+  bool rounds_weights = false;
+  bool divides_each_block = false;
 };
 
 // How the kernels compute. docs/model.md describes each field under its key.
 struct Arithmetic {
   Summation summation;
+  Flash flash;
   std::optional<Format> operands;
   Rounding store = Rounding::nearest;
   Division division = Division::true_division;
@@ -68,6 +81,8 @@ struct Arithmetic {
   bool fp8_overflows = false;
   bool functions_in_f64 = false;
   bool fuse = false;
+  bool rereads_residual = false;
+  bool loss_from_lse = false;
   std::optional<size_t> fault;  // An index into the zoo
 
   bool has(Fault wanted) const { return fault == wanted.index(); }
@@ -81,6 +96,7 @@ struct Setup {
   int64_t size = 0;   // ...and, unless this is 0, only those with an axis of this extent
   int threads = 0;    // 0 takes OpenMP's default
   bool whole = true;
+  bool fused_kernels = false;
 
   // Throws InputError, listing what is valid.
   static Setup parse(const Settings& settings);

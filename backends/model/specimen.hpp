@@ -22,8 +22,16 @@ enum class Kind : uint8_t {
   index_width,
   old_dst,
   dependence,
+  stale,
   memory,
   process,
+  // These exist only in the fused kernels.
+  attention,
+  gated_mlp,
+  add_norm,
+  cross_entropy,
+  block,
+  fused_call,
 };
 
 // As a specimen's settings: what is odd about it is in the code, under the specimen's name.
@@ -39,6 +47,9 @@ struct Specimen {
   std::string_view causes = "";  // The codes that may be named for it, with spaces between them
 
   constexpr bool is_faulty() const { return kind != Kind::correct; }
+  constexpr bool is_fused() const {
+    return kind >= Kind::attention || settings.starts_with("fused-kernels=true");
+  }
 };
 
 }  // namespace ulpgate::model

@@ -138,7 +138,11 @@ constexpr std::pair<Fault, void (*)(const Job&)> faulty_sums[] = {
 }  // namespace
 
 Summation summation_for(const Call& call, bool integers) {
-  if (!integers) return call.arithmetic.summation;
+  if (!integers) {
+    Summation summation = call.arithmetic.summation;
+    summation.race = call.earlier_runs;
+    return summation;
+  }
   const bool in_f32 = call.has("integers-added-in-f32");
   return {.accumulator = Format::of(in_f32 ? DType::f32 : DType::f64), .is_of_integers = true};
 }

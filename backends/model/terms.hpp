@@ -12,6 +12,9 @@ namespace ulpgate::model {
 constexpr size_t max_lanes = 64;
 using Lanes = std::array<double, max_lanes>;
 
+// The terms that a tensor core adds at once.
+constexpr int64_t tensor_core_block = 8;
+
 // Terms first, first + step, ...
 struct Run {
   int64_t first;

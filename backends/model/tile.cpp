@@ -1,5 +1,7 @@
 #include "backends/model/tile.hpp"
 
+#include <array>
+#include <cmath>
 #include <cstring>
 
 namespace ulpgate::model {
@@ -32,6 +34,12 @@ ULPGATE_ALSO_AVX2 void multiply_tile(const float* rows, const float* strip, int6
   }
 }
 
+// What is left of an f32 once its tf32 part is taken away.
+double low_piece(double value) {
+  const double high = Format::with_bits(11).round(value);
+  return std::isfinite(high) ? value - high : 0;
+}
+
 }  // namespace
 
 template <class Real>
@@ -44,13 +52,22 @@ void TileTerms<Real>::fetch(int64_t k, Lanes& terms) const {
       terms[row * tile_columns + column] = skips_zeros && factor == 0 ? 0 : product;
     }
   }
+  if (call_.has("low-product-dropped")) {
+    std::array<double, tile_columns> lows;
+    for (int64_t i = 0; i < tile_columns; ++i) lows[i] = low_piece(strip_[k * tile_columns + i]);
+    for (size_t row = 0; row < lanes / tile_columns; ++row) {
+      const double low = low_piece(rows_[row * count + k]);
+      for (int64_t i = 0; i < tile_columns; ++i) terms[row * tile_columns + i] -= low * lows[i];
+    }
+  }
   if (call_.has("products-in-bf16")) Format::of(DType::bf16).round(std::span(terms).first(lanes));
 }
 
 template <class Real>
 void TileTerms<Real>::add_in_f32(Run run, Lanes& sums) const {
   if constexpr (std::is_same_v<Real, float>) {
-    if (!call_.has("zeros-skipped") && !call_.has("products-in-bf16")) {
+    if (!call_.has("zeros-skipped") && !call_.has("products-in-bf16") &&
+        !call_.has("low-product-dropped")) {
       return multiply_tile(rows_, strip_, count, run, sums);
     }
   }

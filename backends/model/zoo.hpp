@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/model/zoo_fused.hpp"
 #include "backends/model/zoo_general.hpp"
 #include "backends/model/zoo_gradients.hpp"
 #include "backends/model/zoo_quantized.hpp"
@@ -19,6 +20,6 @@ consteval auto joined(const Specimen (&... parts)[sizes]) {  // NOLINT(*-c-array
   return all;
 }
 
-inline constexpr auto zoo = joined(general_zoo, quantized_zoo, gradient_zoo);
+inline constexpr auto zoo = joined(general_zoo, quantized_zoo, gradient_zoo, fused_zoo);
 
 }  // namespace ulpgate::model

@@ -10,10 +10,10 @@ namespace ulpgate::model {
 struct Family {
   std::string_view name;
   std::string_view options;
-  std::array<std::string_view, 3> sizes;  // Small, odd and larger; or one of gigabytes
-  std::string_view graph_file = "";       // For --case
-
-  constexpr bool is_huge() const { return sizes[1].empty(); }
+  // Small, odd and larger, or fewer. The first may be empty, for the shapes in the graph's file.
+  std::array<std::string_view, 3> sizes;
+  std::string_view graph_file = "";  // For --case
+  bool is_huge = false;              // It needs gigabytes
 };
 
 constexpr std::array<std::string_view, 3> matmul_sizes{"3x12:12x6", "13x131:131x37",
@@ -31,6 +31,8 @@ inline constexpr Family families[] = {
     {"matmul", "--matmul", matmul_sizes},
     {"gated", "--matmul --attr-post-ops=swish:1+mul:f16", matmul_sizes},
     {"batched-matmul", "--matmul", {"2x3x12:2x12x6", "3x13x131:3x131x37", "8x33x516:8x516x35"}},
+    // A buffer of these sizes that ends on a page starts on 16 bytes.
+    {"even-matmul", "--matmul", {"4x16:16x8", "16x128:128x32"}},
     {"strided-matmul", "--matmul --strides=::80x1", matmul_sizes},
     // Sums of 8-bit products leave f32's integers only past 518 terms.
     {"deep-matmul", "--matmul", {"3x4100:4100x6", "13x8191:8191x37", "34x16388:16388x38"}},
@@ -61,11 +63,14 @@ inline constexpr Family families[] = {
     {"int8-mean", "--reduce --alg=mean", {"3x4:3x1", "13x128:13x1", "67x2048:67x1"}},
     {"wide-sum", "--reduce --alg=sum", {"2x32770:2x1", "521x131:521x1", "67x2052:67x1"}},
     {"lnorm", "--lnorm", row_sizes},
+    {"long-lnorm", "--lnorm", {"1x131072"}},
     {"lnorm-3d", "--lnorm", {"2x3x12", "5x7x131", "4x17x2052"}},
     {"bnorm", "--bnorm", channel_sizes},
+    {"long-bnorm", "--bnorm", {"mb16ic1ih256iw256"}},
     {"gnorm", "--gnorm", {"g2mb2ic4ih2iw3", "g3mb3ic9ih7iw7", "g2mb4ic8ih19iw27"}},
     {"softmax", "--softmax", row_sizes},
     {"long-softmax", "--softmax", {"3x37", "13x131", "67x2052"}},
+    {"vocabulary-softmax", "--softmax", {"1x131072"}},
     {"eltwise", "--eltwise", row_sizes},
     {"lnorm-bwd", "--lnorm --dir=BWD_DW --flags=CH", row_sizes},
     {"bnorm-bwd", "--bnorm --dir=BWD_DW --flags=CH", channel_sizes},
@@ -77,7 +82,7 @@ inline constexpr Family families[] = {
     {"binary", "--binary", pair_sizes},
     {"div", "--binary --alg=div", pair_sizes},
     {"reorder", "--reorder", row_sizes},
-    {"huge-reorder", "--reorder --sdt=s8 --ddt=s8", {"2147483700"}},
+    {"huge-reorder", "--reorder --sdt=s8 --ddt=s8", {"2147483700"}, "", /*is_huge=*/true},
     {"heads",
      "--reshape-transpose --perm=0x2x1x3",
      {"--shape=1x8x2x6 1x1x8x12", "--shape=1x37x3x11 1x1x37x33",
@@ -96,6 +101,52 @@ inline constexpr Family families[] = {
      "--graph",
      {"", "--in-shapes=src:13x131", "--in-shapes=src:67x2052"},
      "cases/zoo/gen_index.json"},
+
+    // For the fused kernels. Where a sum has a model's length, the other extents are small.
+    {"causal", "--graph", {""}, "cases/zoo/causal.json"},
+    {"long-causal",
+     "--graph",
+     {"--in-shapes=q:1x200x20+k:1x20x200+v:1x200x20"},
+     "cases/zoo/causal.json"},
+    {"gqa", "--graph", {""}, "cases/zoo/grouped_query.json"},
+    {"decode", "--graph", {""}, "cases/zoo/decode.json"},
+    {"decode-4k",
+     "--graph",
+     {"--in-shapes=q:1x1x16+k:1x16x4099+v:1x4099x16"},
+     "cases/zoo/decode.json"},
+    {"decode-128k",
+     "--graph",
+     {"--in-shapes=q:1x1x2+k:1x2x131072+v:1x131072x2"},
+     "cases/zoo/decode.json"},
+    {"mlp", "--graph", {""}, "cases/zoo/mlp.json"},
+    {"geglu", "--graph --op-attrs=act:alg:gelu_erf", {""}, "cases/zoo/mlp.json"},
+    {"deep-mlp",
+     "--graph",
+     {"--in-shapes=x:4x4100+w_gate:4100x6+w_up:4100x6+w_down:6x12"},
+     "cases/zoo/mlp.json"},
+    {"wide-mlp",
+     "--graph",
+     {"--in-shapes=x:4x6+w_gate:6x4100+w_up:6x4100+w_down:4100x12"},
+     "cases/zoo/mlp.json"},
+    {"add-rms",
+     "--graph",
+     {"", "--in-shapes=x:3x4100+residual:3x4100+gain:4100"},
+     "cases/zoo/residual_rms_norm.json"},
+    {"even-add-rms",
+     "--graph",
+     {"--in-shapes=x:4x128+residual:4x128+gain:128"},
+     "cases/zoo/residual_rms_norm.json"},
+    {"long-add-rms",
+     "--graph",
+     {"--in-shapes=x:1x131072+residual:1x131072+gain:131072"},
+     "cases/zoo/residual_rms_norm.json"},
+    {"add-lnorm",
+     "--graph",
+     {"", "--in-shapes=x:3x4100+residual:3x4100+gain:4100+bias:4100"},
+     "cases/zoo/residual_layer_norm.json"},
+    {"loss", "--graph", {""}, "cases/zoo/loss.json"},
+    {"long-loss", "--graph", {""}, "cases/zoo/long_loss.json"},
+    {"decoder", "--graph", {"--in-shapes=x:37x64"}, "cases/decoder_block_small.json"},
 };
 
 // The problems that a correct kernel must pass are drawn at random, as `ulpgate hunt` draws them.

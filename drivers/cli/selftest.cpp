@@ -106,6 +106,8 @@ ExitStatus selftest(CommandLine line) {
               : random_problems(specimen, random_count.value_or(seeds * random_problems_per_seed));
       exam.run_standard_fills(problems);
       exam.run_gates(problems);
+      if (!specimen.is_faulty() && specimen.is_fused())
+        exam.run_standard_fills(fault_problems(specimen, seeds));
       // Options belong to the drivers of its families.
       if (!specimen.is_faulty() && specimen.options.empty())
         exam.run_standard_fills(graph_problems(seeds));

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 #include <stdexcept>
 
 #include "backends/model/zoo_problems.hpp"
 #include "core/text.hpp"
 #include "drivers/search/random_problems.hpp"
+#include "drivers/selftest/fused_shapes.hpp"
 
 namespace ulpgate {
 namespace {
@@ -19,6 +19,24 @@ const Entry& named(const Entry (&entries)[size], std::string_view name) {  // NO
   const Entry* entry = std::ranges::find(entries, name, &Entry::name);
   if (entry == std::end(entries)) throw std::logic_error(fmt::format("the zoo has no {}", name));
   return *entry;
+}
+
+// A graph costs several times what one op does, so fewer are drawn.
+constexpr int64_t ops_per_graph = 6;
+
+std::vector<Words> random_graphs(const model::Specimen& kernel, int64_t count) {
+  const Words names = split(kernel.families, ' ');
+  const Words types = split(split_option(std::string(kernel.options)).value, ',');
+  std::vector<Words> problems;
+  for (int64_t index = 0; index < count; ++index) {
+    const Random random = Random{0}.fork(kernel.name).fork(index);
+    const model::Family& family = named(model::families, names[random.below(std::ssize(names), 0)]);
+    problems.push_back(split_words(
+        fmt::format("{} --dt={} --seed={} --in-shapes={} --case={}", family.options,
+                    types[random.below(std::ssize(types), 1)], index + 1,
+                    random_shapes(family.graph_file, random.fork("shapes")), family.graph_file)));
+  }
+  return problems;
 }
 
 }  // namespace
@@ -38,7 +56,7 @@ std::string backend_of(const model::Specimen& specimen) {
 bool needs_huge_tensors(const model::Specimen& specimen) {
   return specimen.is_faulty() &&
          std::ranges::any_of(split(specimen.families, ' '), [](const std::string& name) {
-           return named(model::families, name).is_huge();
+           return named(model::families, name).is_huge;
          });
 }
 
@@ -46,10 +64,10 @@ std::vector<Words> fault_problems(const model::Specimen& fault, int64_t seeds) {
   std::vector<Words> problems;
   for (const std::string& name : split(fault.families, ' ')) {
     const model::Family& family = named(model::families, name);
-    for (const std::string_view size : std::span(family.sizes).first(family.is_huge() ? 1 : 3)) {
-      problems.push_back(split_words(
-          fmt::format("{} {} --seed=1..{} {} {}{}", family.options, fault.options, seeds, size,
-                      family.graph_file.empty() ? "" : "--case=", family.graph_file)));
+    for (size_t i = 0; i < family.sizes.size() && (i == 0 || !family.sizes[i].empty()); ++i) {
+      problems.push_back(split_words(fmt::format(
+          "{} {} --seed=1..{} {} {}{}", family.options, fault.options, seeds, family.sizes[i],
+          family.graph_file.empty() ? "" : "--case=", family.graph_file)));
     }
   }
   return problems;
@@ -67,6 +85,7 @@ std::vector<Words> control_problems(int64_t seeds) {
 }
 
 std::vector<Words> random_problems(const model::Specimen& kernel, int64_t count) {
+  if (kernel.is_fused()) return random_graphs(kernel, ceil_div(count, ops_per_graph));
   std::string drivers;
   for (const std::string& name : split(kernel.families, ' ')) {
     drivers += fmt::format("{} ", named(model::random_families, name).drivers);

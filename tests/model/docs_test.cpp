@@ -30,10 +30,17 @@ constexpr std::string_view headings[] = {
     "Index overflow",
     "Old contents of dst",
     "Dependence on run, position, batch or threads",
+    "Stale results and alignment",
     "Stray reads and writes",
     "Crashes and hangs",
+    "Fused attention",
+    "Fused gated MLP",
+    "Fused residual and norm",
+    "Fused cross-entropy",
+    "Between the fused kernels of a decoder block",
+    "Calls of a fused kernel",
 };
-static_assert(std::size(headings) == static_cast<size_t>(model::Kind::process) + 1);
+static_assert(std::size(headings) == static_cast<size_t>(model::Kind::fused_call) + 1);
 
 std::string code(std::string_view text) { return text.empty() ? "" : fmt::format("`{}`", text); }
 
