@@ -36,6 +36,8 @@ enum class Kind : uint8_t {
 
 // As a specimen's settings: what is odd about it is in the code, under the specimen's name.
 constexpr std::string_view planted = "planted";
+// How the settings of a correct fused kernel begin.
+constexpr std::string_view with_fused_kernels = "fused-kernels=true";
 
 struct Specimen {
   std::string_view name;
@@ -48,7 +50,7 @@ struct Specimen {
 
   constexpr bool is_faulty() const { return kind != Kind::correct; }
   constexpr bool is_fused() const {
-    return kind >= Kind::attention || settings.starts_with("fused-kernels=true");
+    return kind >= Kind::attention || settings.starts_with(with_fused_kernels);
   }
 };
 

@@ -13,7 +13,7 @@ struct Family {
   // Small, odd and larger, or fewer. The first may be empty, for the shapes in the graph's file.
   std::array<std::string_view, 3> sizes;
   std::string_view graph_file = "";  // For --case
-  bool is_huge = false;              // It needs gigabytes
+  bool is_costly = false;            // It needs gigabytes, or seconds for each fill
 };
 
 constexpr std::array<std::string_view, 3> matmul_sizes{"3x12:12x6", "13x131:131x37",
@@ -82,7 +82,7 @@ inline constexpr Family families[] = {
     {"binary", "--binary", pair_sizes},
     {"div", "--binary --alg=div", pair_sizes},
     {"reorder", "--reorder", row_sizes},
-    {"huge-reorder", "--reorder --sdt=s8 --ddt=s8", {"2147483700"}, "", /*is_huge=*/true},
+    {"huge-reorder", "--reorder --sdt=s8 --ddt=s8", {"2147483700"}, "", /*is_costly=*/true},
     {"heads",
      "--reshape-transpose --perm=0x2x1x3",
      {"--shape=1x8x2x6 1x1x8x12", "--shape=1x37x3x11 1x1x37x33",
@@ -106,27 +106,28 @@ inline constexpr Family families[] = {
     {"causal", "--graph", {""}, "cases/zoo/causal.json"},
     {"long-causal",
      "--graph",
-     {"--in-shapes=q:1x200x20+k:1x20x200+v:1x200x20"},
+     {"--in-shapes=q:1x131x20+k:1x20x131+v:1x131x20"},
      "cases/zoo/causal.json"},
     {"gqa", "--graph", {""}, "cases/zoo/grouped_query.json"},
     {"decode", "--graph", {""}, "cases/zoo/decode.json"},
     {"decode-4k",
      "--graph",
-     {"--in-shapes=q:1x1x16+k:1x16x4099+v:1x4099x16"},
+     {"--in-shapes=q:16x1x4+k:1x4x4099+v:1x4099x16"},
      "cases/zoo/decode.json"},
     {"decode-128k",
      "--graph",
-     {"--in-shapes=q:1x1x2+k:1x2x131072+v:1x131072x2"},
-     "cases/zoo/decode.json"},
+     {"--in-shapes=q:4x1x8+k:1x8x131072+v:1x131072x8"},
+     "cases/zoo/decode.json",
+     /*is_costly=*/true},
     {"mlp", "--graph", {""}, "cases/zoo/mlp.json"},
     {"geglu", "--graph --op-attrs=act:alg:gelu_erf", {""}, "cases/zoo/mlp.json"},
     {"deep-mlp",
      "--graph",
-     {"--in-shapes=x:4x4100+w_gate:4100x6+w_up:4100x6+w_down:6x12"},
+     {"--in-shapes=x:4x4100+w_gate:4100x6+w_up:4100x6+w_down:6x64"},
      "cases/zoo/mlp.json"},
     {"wide-mlp",
      "--graph",
-     {"--in-shapes=x:4x6+w_gate:6x4100+w_up:6x4100+w_down:4100x12"},
+     {"--in-shapes=x:16x4+w_gate:4x4100+w_up:4x4100+w_down:4100x16"},
      "cases/zoo/mlp.json"},
     {"add-rms",
      "--graph",
@@ -136,7 +137,7 @@ inline constexpr Family families[] = {
      "--graph",
      {"--in-shapes=x:4x128+residual:4x128+gain:128"},
      "cases/zoo/residual_rms_norm.json"},
-    {"long-add-rms",
+    {"add-rms-128k",
      "--graph",
      {"--in-shapes=x:1x131072+residual:1x131072+gain:131072"},
      "cases/zoo/residual_rms_norm.json"},
@@ -145,8 +146,9 @@ inline constexpr Family families[] = {
      {"", "--in-shapes=x:3x4100+residual:3x4100+gain:4100+bias:4100"},
      "cases/zoo/residual_layer_norm.json"},
     {"loss", "--graph", {""}, "cases/zoo/loss.json"},
-    {"long-loss", "--graph", {""}, "cases/zoo/long_loss.json"},
-    {"decoder", "--graph", {"--in-shapes=x:37x64"}, "cases/decoder_block_small.json"},
+    {"loss-4k", "--graph", {"--in-shapes=logits:16x4100+labels:16x1"}, "cases/zoo/loss.json"},
+    {"loss-128k", "--graph", {""}, "cases/zoo/long_loss.json", /*is_costly=*/true},
+    {"decoder", "--graph", {"--in-shapes=x:45x64"}, "cases/decoder_block_small.json"},
 };
 
 // The problems that a correct kernel must pass are drawn at random, as `ulpgate hunt` draws them.

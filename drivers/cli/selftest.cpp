@@ -19,7 +19,7 @@ constexpr int64_t random_problems_per_seed = 36;
 std::vector<Specimen> chosen_specimens(const Words& names) {
   std::vector<Specimen> chosen;
   if (names.empty()) {
-    std::ranges::remove_copy_if(model::zoo, std::back_inserter(chosen), needs_huge_tensors);
+    std::ranges::remove_copy_if(model::zoo, std::back_inserter(chosen), runs_only_when_named);
   }
   for (const std::string& name : names) {
     const auto* specimen = std::ranges::find(model::zoo, name, &Specimen::name);
@@ -106,12 +106,10 @@ ExitStatus selftest(CommandLine line) {
               : random_problems(specimen, random_count.value_or(seeds * random_problems_per_seed));
       exam.run_standard_fills(problems);
       exam.run_gates(problems);
-      if (!specimen.is_faulty() && specimen.is_fused())
-        exam.run_standard_fills(fault_problems(specimen, seeds));
       // Options belong to the drivers of its families.
       if (!specimen.is_faulty() && specimen.options.empty())
         exam.run_standard_fills(graph_problems(seeds));
-      if (specimen.settings.empty()) exam.run_standard_fills(control_problems(seeds));
+      if (!specimen.is_faulty()) exam.run_standard_fills(fixed_problems(specimen, seeds));
       scores.push_back(std::move(exam).finish());
     }
   } catch (const Interrupt&) {
@@ -130,7 +128,7 @@ Subcommand selftest_command() {
   return {"selftest", "Measures ulpgate, a PCC gate and allclose on the model's zoo",
           R"(Usage: ulpgate selftest [OPTIONS] [KERNEL]...
 
-Runs the named kernels of docs/zoo.md, or all that need no tensor of gigabytes. The exit status is
+Runs the named kernels of docs/zoo.md, or all but a few very large ones. The exit status is
 1 if a fault escapes without a listed excuse, or if a correct kernel is rejected.
 
   --seeds=N                       Runs each fault's problems on seeds 1 to N (default: 1)

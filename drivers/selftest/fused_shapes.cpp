@@ -17,12 +17,12 @@ struct Shapes {
 constexpr Shapes shapes[] = {
     {"/causal.json", "q:{0}x{1}x{2}+k:{0}x{2}x{1}+v:{0}x{1}x{3}", {2, 140, 64, 64}},
     {"/grouped_query.json", "q:{0}x{1}x{2}x{3}+k:{0}x1x{3}x{2}+v:{0}x1x{2}x{3}", {3, 4, 70, 32}},
-    {"/decode.json", "q:{0}x1x{2}+k:{0}x{2}x{1}+v:{0}x{1}x{3}", {3, 2100, 32, 32}},
-    {"/mlp.json", "x:{0}x{1}+w_gate:{1}x{2}+w_up:{1}x{2}+w_down:{2}x{3}", {17, 260, 520, 40}},
+    {"/decode.json", "q:{0}x1x{2}+k:{0}x{2}x{1}+v:{0}x{1}x{3}", {8, 1100, 32, 32}},
+    {"/mlp.json", "x:{0}x{1}+w_gate:{1}x{2}+w_up:{1}x{2}+w_down:{2}x{3}", {17, 260, 260, 70}},
     {"/residual_rms_norm.json", "x:{0}x{1}+residual:{0}x{1}+gain:{1}", {17, 4100, 1, 1}},
     {"/residual_layer_norm.json", "x:{0}x{1}+residual:{0}x{1}+gain:{1}+bias:{1}", {17, 4100, 1, 1}},
     // The labels' own fill fixes the number of classes.
-    {"/loss.json", "logits:{0}x515+labels:{0}x1", {33, 1, 1, 1}},
+    {"/loss.json", "logits:{0}x131+labels:{0}x1", {260, 1, 1, 1}},
     {"/long_loss.json", "logits:{0}x131072+labels:{0}x1", {2, 1, 1, 1}},
     {"/decoder_block_small.json", "x:{0}x64", {70, 1, 1, 1}},
 };

@@ -53,11 +53,11 @@ std::string backend_of(const model::Specimen& specimen) {
   return join(pieces, ":");
 }
 
-bool needs_huge_tensors(const model::Specimen& specimen) {
-  return specimen.is_faulty() &&
-         std::ranges::any_of(split(specimen.families, ' '), [](const std::string& name) {
-           return named(model::families, name).is_huge;
-         });
+bool runs_only_when_named(const model::Specimen& specimen) {
+  if (!specimen.is_faulty() && !specimen.is_fused()) return false;
+  return std::ranges::any_of(split(specimen.families, ' '), [](const std::string& name) {
+    return named(model::families, name).is_costly;
+  });
 }
 
 std::vector<Words> fault_problems(const model::Specimen& fault, int64_t seeds) {
@@ -73,13 +73,17 @@ std::vector<Words> fault_problems(const model::Specimen& fault, int64_t seeds) {
   return problems;
 }
 
-std::vector<Words> control_problems(int64_t seeds) {
+std::vector<Words> fixed_problems(const model::Specimen& kernel, int64_t seeds) {
+  const bool is_control = kernel.settings.empty() || kernel.settings == model::with_fused_kernels;
+  if (!is_control) return kernel.is_fused() ? fault_problems(kernel, seeds) : std::vector<Words>();
   std::set<Words> distinct;
-  for (const model::Specimen& specimen : model::zoo) {
-    if (!specimen.is_faulty() || specimen.kind == model::Kind::process ||
-        needs_huge_tensors(specimen))
+  for (model::Specimen fault : model::zoo) {
+    if (!fault.is_faulty() || fault.kind == model::Kind::process ||
+        fault.is_fused() != kernel.is_fused() || runs_only_when_named(fault))
       continue;
-    for (Words& problem : fault_problems(specimen, seeds)) distinct.insert(std::move(problem));
+    // The fused faults' options are lists of types, and the control's list covers them all.
+    if (fault.is_fused()) fault.options = kernel.options;
+    for (Words& problem : fault_problems(fault, seeds)) distinct.insert(std::move(problem));
   }
   return {distinct.begin(), distinct.end()};
 }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <string_view>
 
 #include "core/text.hpp"
@@ -15,11 +16,13 @@ inline bool is_symptom(std::string_view code) {
          code.starts_with("not-");
 }
 
-// No failure may get another cause than these, and most must get one of them.
+// No failure may get another cause than these, and most must get one of them. A symptom is
+// always allowed, and counts as named only if it is listed.
 inline void expect_named(const Outcome& outcome, std::string_view causes) {
   size_t named = 0;
   for (const Result& result : outcome.results) {
-    if (result.status != Status::failed || is_symptom(result.cause)) continue;
+    const bool is_listed = std::ranges::count(split(causes, ' '), result.cause) > 0;
+    if (result.status != Status::failed || (is_symptom(result.cause) && !is_listed)) continue;
     EXPECT_THAT(split(causes, ' '), testing::Contains(result.cause)) << result.repro << "\n"
                                                                      << result.detail;
     ++named;

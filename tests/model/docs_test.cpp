@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "backends/model/zoo_escapes.hpp"
+#include "drivers/selftest/problems.hpp"
 #include "tests/model/outcomes.hpp"
 #include "tests/support/temp_dir.hpp"
 
@@ -48,7 +49,9 @@ std::string zoo_page() {
   std::string page = fmt::format(
       "# The zoo\n\n"
       "{} correct kernels and {} faults of the [model backend](model.md). A row without settings "
-      "is\n`--backend=model:fault=NAME`. This page is made from `backends/model/zoo.hpp`.\n",
+      "is\n`--backend=model:fault=NAME`. This page is made from `backends/model/zoo.hpp`.\n"
+      "\nUnder a fault of a [fused kernel](model.md#fused-kernels), each node is right alone. "
+      "There, \"16 bits\" is f16 in an f16\ngraph, and bf16 in any other.\n",
       specimens(false).size(), specimens(true).size());
   page +=
       "\n## What the default fills miss\n\nAt these sizes, on each default fill, a correct kernel "
@@ -56,6 +59,10 @@ std::string zoo_page() {
       "|\n|---|---|---|\n";
   for (const auto& [fault, size, peers] : model::known_escapes)
     page += fmt::format("| `{}` | `{}` | {} |\n", fault, size, peers);
+  page += "\n## Run only when named\n\nThese need gigabytes, or seconds for each fill.\n\n";
+  for (const Specimen& specimen : model::zoo) {
+    if (runs_only_when_named(specimen)) page += fmt::format("- `{}`\n", specimen.name);
+  }
   for (size_t kind = 0; kind < std::size(headings); ++kind) {
     page += fmt::format(
         "\n## {}\n\n| Name | Settings | What it does | Tested on |\n|---|---|---|---|\n",

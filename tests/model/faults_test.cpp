@@ -17,8 +17,14 @@ using model::Specimen;
 class Fault : public testing::TestWithParam<Specimen> {};
 
 TEST_P(Fault, IsCaughtByTheDefaultFillsAtEverySize) {
-  if (needs_huge_tensors(GetParam())) GTEST_SKIP() << "it needs gigabytes";
+  if (runs_only_when_named(GetParam())) GTEST_SKIP() << "it is too large";
   const Outcome outcome = run_ulpgate(fmt::format("selftest {}", GetParam().name));
+  if (GetParam().is_fused()) {
+    for (const Result& result : outcome.results) {
+      for (const auto& node : result.nodes)
+        EXPECT_FALSE(node.failed) << node.name << " fails alone: " << result.repro;
+    }
+  }
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   expect_named(outcome, GetParam().causes);
   for (const std::string& problem : escapes(outcome)) {

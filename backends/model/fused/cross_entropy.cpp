@@ -24,7 +24,7 @@ Normaliser normaliser_of(const Call& call, std::vector<float> logits) {
   const bool misses_rescale = call.has("loss-rescale-missed");
   int64_t chunk =
       call.arithmetic.softmax == SoftmaxForm::online ? call.arithmetic.summation.chunk : n;
-  if (misses_rescale) chunk = 256;
+  if (misses_rescale) chunk = 64;
   const Summation summation = summation_narrowed_by(call, "loss-acc-16-bits");
 
   Normaliser so_far;
