@@ -241,7 +241,7 @@ inline constexpr Specimen general_zoo[] = {
     {"group-term-lost", "fault=last-term-lost", Kind::tail, "gnorm", "--dt=f32,bf16,f16",
      "A group's sums stop one term early", "lost-term"},
     {"group-measures-first-channel", planted, Kind::tail, "gnorm", "--dt=f32,bf16,f16",
-     "A group's statistics are those of its first channel", "lost-term beyond-limit"},
+     "A group's statistics are those of its first channel", "lost-term beyond-limit nonfinite"},
     {"tail-added-twice", planted, Kind::tail, "matmul sum mean", "--dt=f32,bf16",
      "The last vector of a row overlaps the one before it", "doubled-term"},
     {"last-bias-lost", planted, Kind::tail, "matmul", "--dt=f32,bf16 --bia-dt=f32",
