@@ -116,6 +116,14 @@ void draw_sums(const Recipe& recipe, Random stream, int64_t draw, const Tensor& 
   });
 }
 
+// A fill keeps its values when a backend comes to state that it rounds to nearest. Only the case's
+// own word on that, which is in its repro string, changes them.
+Contract contract_for_fills(const Case& test, Contract contract) {
+  contract.accumulator_may_truncate = true;
+  contract.apply(test.contract);
+  return contract;
+}
+
 bool is_constant(const Pattern& pattern) {
   return pattern.draw == Pattern::Draw::zero && !pattern.random_sign;
 }
@@ -129,10 +137,10 @@ bool is_random(const Recipe& recipe) {
 
 Filler::Filler(const Case& test, const Contract& contract, int64_t draw, Steering steering)
     : test_(test),
-      contract_(contract),
+      contract_(contract_for_fills(test, contract)),
       draw_(draw),
       random_(Random{test.seed}.fork(draw)),
-      recipes_(plan_recipes(test, contract, random_, draw, steering)) {}
+      recipes_(plan_recipes(test, contract_, random_, draw, steering)) {}
 
 bool Filler::is_independent(TensorId id) const {
   const Tensor& tensor = test_.graph.tensors[id];

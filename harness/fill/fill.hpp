@@ -42,7 +42,7 @@ class Filler {
   void describe(TensorId id, Inputs& inputs) const;
 
   const Case& test_;
-  const Contract& contract_;
+  Contract contract_;
   int64_t draw_;
   Random random_;
   std::vector<Recipe> recipes_;
