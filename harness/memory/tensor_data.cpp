@@ -186,6 +186,11 @@ void TensorData::withdraw() {
   }
 }
 
+void TensorData::forget_publication() {
+  published_.reset();
+  is_placed_ = false;
+}
+
 bool TensorData::is_unchanged() const {
   return published_ == checksum() && poison_.fills(margin_before(buffer_)) &&
          poison_.fills(margin_after(buffer_));

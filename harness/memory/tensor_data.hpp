@@ -41,6 +41,8 @@ class TensorData {
   void publish();
   void withdraw();
   bool is_unchanged() const;
+  // For an input whose view has been written again since.
+  void forget_publication();
 
   // Makes it an output: poison everywhere or, in place, the input's bytes.
   void poison(const TensorData* in_place);

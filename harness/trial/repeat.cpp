@@ -67,6 +67,8 @@ bool CallSequence::advance() {
   if (change == Change::whole) next_values_.draw(id, inputs_.values);
   if (change == Change::few) swap_a_pair(inputs_.values[id]->view(), Random{}.fork(id));
   next_values_.derive(inputs_.values);
+  for (const TensorId input : graph_.of_kind(TensorKind::input))
+    inputs_.values[input]->forget_publication();
   return true;
 }
 

@@ -143,7 +143,7 @@ class Trial {
     if (progress_.constrained > 0) return explainer_.explain_properties(shown_run_);
     if (has_owed_ && owes_only_zeros(test_.graph, terms_.contract)) return;
     if (test_.may_constrain_nothing)
-      throw Unsupported("the fill {} constrains nothing here", test_.fill.name);
+      throw Unsupported("the fill {} constrains nothing here", test_.fill.text());
     result_.status = Status::mistrusted;
     result_.cause = unconstrained_cause;
     result_.detail = "zeros would have passed too";

@@ -106,7 +106,7 @@ const View& Track::make(const Graph& graph, TensorId id, DType dtype) {
   return views[id];
 }
 
-Chain::Chain(const Graph& graph, const Contract& contract, const Values& inputs)
+Fp64Chain::Fp64Chain(const Graph& graph, const Contract& contract, const Values& inputs)
     : graph_(graph),
       contract_(contract),
       consumers_(consumers_of(graph)),
@@ -121,7 +121,7 @@ Chain::Chain(const Graph& graph, const Contract& contract, const Values& inputs)
   }
 }
 
-void Chain::advance() {
+void Fp64Chain::advance() {
   if (next_ > 0) release_before(next_);
   const Node& node = graph_.nodes[next_++];
   const auto is_given = [&](const Port& port) { return is_certain_[port.tensor]; };
@@ -158,7 +158,7 @@ void Chain::advance() {
   }
 }
 
-void Chain::release_before(size_t index) {
+void Fp64Chain::release_before(size_t index) {
   release_after(graph_, consumers_, index - 1, track_.values);
   const auto is_done_with = [&](size_t reader) { return is_certain(graph_.nodes[reader]); };
   for (const auto& [role, id] : graph_.nodes[index - 1].inputs) {
@@ -167,7 +167,7 @@ void Chain::release_before(size_t index) {
   }
 }
 
-bool Chain::recall(const Node& node, std::span<Sink* const> sinks) const {
+bool Fp64Chain::recall(const Node& node, std::span<Sink* const> sinks) const {
   if (!recalled_values_[node.dst()]) return false;
   for (size_t i = 0; i < sinks.size(); ++i) {
     const View& values = recalled_values_[node.outputs[i].tensor]->view();

@@ -21,9 +21,9 @@ struct Track {
 
 // Computes a graph in fp64, node by node, and keeps what all replays have in common. A tensor is
 // certain if every legal kernel has the same values there.
-class Chain {
+class Fp64Chain {
  public:
-  Chain(const Graph& graph, const Contract& contract, const Values& inputs);
+  Fp64Chain(const Graph& graph, const Contract& contract, const Values& inputs);
 
   // Computes the next node, and frees what the one before it was the last to read.
   void advance();

@@ -21,7 +21,7 @@ class DeepJudge {
 
   // Takes the chain and the first replay past the next node, for those who want to see each.
   void advance();
-  const Chain& chain() const { return chain_; }
+  const Fp64Chain& chain() const { return chain_; }
   const Replay& first_replay() const { return first_; }
 
   // `values` holds the kernel's outputs. Few replays may give too small an expected error, so it is
@@ -34,7 +34,7 @@ class DeepJudge {
 
   const Graph& graph_;
   const Contract& contract_;
-  Chain chain_;
+  Fp64Chain chain_;
   Replay first_;
   size_t next_ = 0;
 };

@@ -61,7 +61,7 @@ void open_poles(const Context& context, const Node& node, const Values& certain,
 
 }  // namespace
 
-Replay::Replay(const Graph& graph, const Contract& contract, const Chain& chain, int64_t number,
+Replay::Replay(const Graph& graph, const Contract& contract, const Fp64Chain& chain, int64_t number,
                double gain)
     : graph_(graph),
       contract_(contract),

@@ -9,7 +9,7 @@ namespace ulpgate {
 class Replay {
  public:
   // `chain` must have passed each node before this does.
-  Replay(const Graph& graph, const Contract& contract, const Chain& chain, int64_t number,
+  Replay(const Graph& graph, const Contract& contract, const Fp64Chain& chain, int64_t number,
          double gain = 1);
 
   // Computes the next node, and frees what the one before it was the last to read.
@@ -31,7 +31,7 @@ class Replay {
  private:
   const Graph& graph_;
   Contract contract_;  // Under which a NaN leaves all that follows from it open
-  const Chain& chain_;
+  const Fp64Chain& chain_;
   int64_t number_;
   double gain_;
   std::vector<std::vector<size_t>> consumers_;

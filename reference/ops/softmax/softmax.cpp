@@ -21,7 +21,10 @@ struct Totals {
   StripOf<double> log_sum;
   StripOf<double> sum_error;  // Relative; also the absolute error that it gives log_sum
   StripOf<double> relief;     // What the noise lacks of sum_error
-  StripOf<double> special;    // The bound of the group's values that are not finite
+  // A fused kernel may scale x, or add log(sum) to the maximum, before it subtracts. So the noise
+  // of an exponent has a rounding at the size of the maximum.
+  StripOf<double> shifting;
+  StripOf<double> special;  // The bound of the group's values that are not finite
 };
 
 // What it costs to keep exp(x - max), or x - max, in dst until the sum is known.
@@ -87,9 +90,8 @@ class Evaluator {
       const double of_powers = (1 + log_n) * per_term;
       totals.sum_error[lane] = rule.relative(n) + of_powers +
                                keeping.relative * (is_log ? log_n : 1) + n * keeping.absolute;
-      // A fused kernel may scale x, or add log(sum) to the maximum, before it subtracts.
-      const double expected = rule.noise(sums[lane]) * totals.inverse_sum[lane] + of_powers / 3 +
-                              rule.unit * std::abs(totals.max[lane]);
+      const double expected = rule.noise(sums[lane]) * totals.inverse_sum[lane] + of_powers / 3;
+      totals.shifting[lane] = rule.unit * std::abs(totals.max[lane]);
       totals.relief[lane] = rule.relative(n) + of_powers - expected;
       // inf - inf makes a NaN on the way, as a NaN input does.
       totals.special[lane] = std::isnan(sum) ? nan_bound : 0;
@@ -114,7 +116,7 @@ class Evaluator {
           // Only inf_as_zero leaves a sum of 0.
           out.value[i] = t.inverse_sum[lane] == 0 ? 0 : value;
           out.bound[i] = is_finite(value) ? (-below > max ? infinity : bound) : special;
-          out.noise[i] = bound - t.relief[lane];
+          out.noise[i] = bound - t.relief[lane] + t.shifting[lane];
         });
       } else {
         bundle.each(
@@ -126,7 +128,10 @@ class Evaluator {
               out.value[i] = value;
               const double bound = relative * value + floor;
               out.bound[i] = is_finite(value) ? bound : special;
-              out.noise[i] = bound - t.relief[lane] * value;
+              // A result of 1 stays so, however its exponent is shifted.
+              const double shifted =
+                  smaller(t.shifting[lane], (1 - value) * larger(t.shifting[lane], 1));
+              out.noise[i] = bound + (shifted - t.relief[lane]) * value;
             });
       }
       sink.take(first, count, out.estimates());
