@@ -11,7 +11,7 @@ namespace {
 
 // Of all draws together.
 constexpr int64_t cheap_elements = int64_t{1} << 25;
-constexpr int64_t affordable_elements = int64_t{1} << 29;
+constexpr int64_t affordable_elements = int64_t{1} << 30;
 
 }  // namespace
 

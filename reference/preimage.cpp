@@ -6,12 +6,15 @@
 namespace ulpgate {
 
 std::optional<Preimage> by_formula(const Reach& reach, std::string_view role,
-                                   const std::function<double(double)>& inverse) {
+                                   const std::function<double(double)>& inverse, bool is_exact) {
   if (!reach.can_set_whole(role)) return std::nullopt;
-  return Preimage{[=](const View& wanted, const Preimage::Claim& claim) {
-    if (const auto input = claim(role))
-      map_values(wanted, *input, [&](double y, int64_t /*index*/) { return inverse(y); });
-  }};
+  return Preimage{.write =
+                      [=](const View& wanted, const Preimage::Claim& claim) {
+                        if (const auto input = claim(role))
+                          map_values(wanted, *input,
+                                     [&](double y, int64_t /*index*/) { return inverse(y); });
+                      },
+                  .is_exact = is_exact};
 }
 
 void map_values(const View& from, const View& to,

@@ -32,11 +32,13 @@ struct Preimage {
   std::function<void(const View& wanted, const Claim& claim)> write;
   // Further rows of dst repeat the first ones, whatever is wanted.
   int64_t distinct_rows = std::numeric_limits<int64_t>::max();
+  bool is_exact = true;  // Whether a wanted power of two comes out as one
 };
 
 // The input in `role` is inverse(wanted), element by element.
 std::optional<Preimage> by_formula(const Reach& reach, std::string_view role,
-                                   const std::function<double(double)>& inverse);
+                                   const std::function<double(double)>& inverse,
+                                   bool is_exact = true);
 
 // to = change(from, index), for views of one size, in row-major order.
 void map_values(const View& from, const View& to,

@@ -116,6 +116,7 @@ std::function<void(const View&, Random)> planting(std::vector<double> values);
 struct Steering {
   int64_t distinct_rows = std::numeric_limits<int64_t>::max();  // As in Preimage
   int64_t elements = 0;                                         // Of that graph
+  bool is_exact = true;                                         // As in Preimage
   bool has_f16 = false;  // Whether values may pass through it on the way
 };
 

@@ -16,13 +16,12 @@ namespace {
 
 // The tensors that a fill can set, and how.
 struct Routes {
-  std::vector<bool> can_set;                       // By TensorId
-  std::vector<int64_t> distinct_rows;              // By TensorId
+  std::vector<bool> can_set;        // By TensorId
+  std::vector<Steering> steerings;  // By TensorId: what the way to it does to the values
   std::vector<std::optional<Preimage>> preimages;  // By node
 
   explicit Routes(const Graph& graph)
-      : can_set(graph.tensors.size()),
-        distinct_rows(graph.tensors.size(), Steering().distinct_rows) {
+      : can_set(graph.tensors.size()), steerings(graph.tensors.size()) {
     if (has_empty_tensor(graph)) return;
     for (const TensorId id : graph.of_kind(TensorKind::input))
       can_set[id] = !graph.tensors[id].has_own_values() && is_wide_float(graph.tensors[id].dtype);
@@ -33,8 +32,12 @@ struct Routes {
           is_wide_float(graph.dst(node).dtype) ? op_of(node).preimage(reach) : std::nullopt);
       if (!preimage) continue;
       can_set[node.dst()] = true;
-      int64_t& rows = distinct_rows[node.dst()] = preimage->distinct_rows;
-      for (const Port& port : node.inputs) rows = std::min(rows, distinct_rows[port.tensor]);
+      Steering& way = steerings[node.dst()] = {.distinct_rows = preimage->distinct_rows,
+                                               .is_exact = preimage->is_exact};
+      for (const Port& port : node.inputs) {
+        way.distinct_rows = std::min(way.distinct_rows, steerings[port.tensor].distinct_rows);
+        way.is_exact &= steerings[port.tensor].is_exact;
+      }
     }
   }
 
@@ -146,8 +149,9 @@ void steer(const Case& test, const Contract& contract, int64_t draw, const Graph
     const Part part(graph, std::span(&target, 1));
     const Case alone{
         .graph = part.graph, .fill = {lowercase(own_fill_of(test.fill))}, .seed = test.seed};
-    const Steering steering{routes.distinct_rows[part.origins.front()], graph.element_total(),
-                            has_f16(graph)};
+    Steering steering = routes.steerings[part.origins.front()];
+    steering.elements = graph.element_total();
+    steering.has_f16 = has_f16(graph);
     const Inputs own = Filler(alone, contract, draw, steering).fill(alone.graph, {});
     for (const TensorId id : alone.graph.of_kind(TensorKind::input)) {
       if (const auto view = claim(part.origins[id])) copy(own.values[id]->view(), *view);

@@ -14,12 +14,12 @@ constexpr size_t most_inputs = 12;
 constexpr int64_t small_elements = 1 << 20;
 
 // Swaps the largest and the smallest of a few elements, which keeps the input's domain and its sum.
-// They lie away from the ends, which is where a key is most often taken from.
-void swap_a_pair(const View& view, Random random) {
-  const int64_t margin = view.count() / 8;
+// They lie in the second half of its memory but not at the end, since keys come from the ends.
+void swap_a_pair(const View& input, Random random) {
+  const View view = input.in_memory_order();
   std::vector<std::pair<double, int64_t>> picked;
   for (int64_t i = 0; i < 32; ++i) {
-    const int64_t index = view.count() - 1 - margin - random.below(ceil_div(view.count(), 2), i);
+    const int64_t index = view.count() / 2 + random.below(ceil_div(3 * view.count(), 8), i);
     picked.emplace_back(view.get(index), index);
   }
   const auto [low, high] = std::ranges::minmax(picked);

@@ -75,8 +75,10 @@ class Trial {
   void judge_draw() {
     const Inputs inputs = draw_inputs();
     notes_ = inputs.notes;
-    Observation seen =
-        observe(program_, terms_, inputs.values, (test_.by_node || is_deep_) && can_run_freely());
+    // Further draws are for the whole, if it runs so.
+    const bool by_node =
+        (test_.by_node || is_deep_) && can_run_freely() && progress_.constrained == 0;
+    Observation seen = observe(program_, terms_, inputs.values, by_node);
     if (seen.is_wrong()) return fail(inputs, std::move(seen));
 
     const auto properties = check_properties(test_, program_, inputs, seen, options_.other_threads);
@@ -131,6 +133,7 @@ class Trial {
       Observation closer = observe(program_, terms_, inputs.values, true);
       seen.failed_node = closer.failed_node;
       seen.failed_output = std::move(closer.failed_output);
+      if (is_deep_) seen.nodes = std::move(closer.nodes);
     }
     show(seen);
     explainer_.explain_outputs(inputs, seen);

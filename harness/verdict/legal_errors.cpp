@@ -25,18 +25,19 @@ double fp8_end(const Contract& contract, DType dtype) {
 // An op with no sum has only its bound, of which a slice's allowance is three times the noise.
 void find_noise(DType dtype, Estimates estimates, int64_t count, double* noise) {
   const bool has_noise = estimates.noise != nullptr;
-  simd_for(count, [=, given = has_noise ? estimates.noise : estimates.bound,
-                   share = has_noise ? 1 : 1 / 3.0, is_flag = dtype == DType::boolean,
-                   through_f32 = dtype == DType::s32 ? 0x1p-24 : 0](int64_t i) {
-    const double size = std::abs(estimates.value[i]);
-    const double expected =
-        share * given[i] + (size > 0x1p24 ? through_f32 * smaller(size, 0x1p31) : 0);
-    // An error at the edge of underflow would only turn exact zeros into terms.
-    const double kept = (expected < 0x1p-120) | !is_finite(size) ? 0 : expected;
-    const bool is_open =
-        (is_flag & (kept > 0) & (size <= 3 * kept)) | !is_finite(estimates.bound[i] + kept);
-    noise[i] = is_open ? infinity : kept;
-  });
+  simd_for(
+      count, [=, given = has_noise ? estimates.noise : estimates.bound,
+              share = has_noise ? 1 : 1 / 3.0, flag_reach = dtype == DType::boolean ? 3.0 : 0.0,
+              through_f32 = dtype == DType::s32 ? 0x1p-24 : 0](int64_t i) {
+        const double size = std::abs(estimates.value[i]);
+        const double bound = estimates.bound[i];
+        const double converted = through_f32 * (size > 0x1p24 ? smaller(size, 0x1p31) : 0);
+        const double expected = share * given[i] + converted;
+        // An error at the edge of underflow would only turn exact zeros into terms.
+        const double kept = ((expected < 0x1p-120) | !is_finite(size)) ? 0 : expected;
+        // A flag is open where its value may be zero or not.
+        noise[i] = size < flag_reach * kept ? infinity : is_finite(bound + kept) ? kept : infinity;
+      });
 }
 
 Manner Manner::of(int64_t replay, TensorId id) {

@@ -16,6 +16,7 @@ struct SumRule {
   double max;
   double promoted_after;  // The most terms that meet in the accumulator before f32 takes them over
   double per_chunk = 1 / promoted_after;
+  double least_leaning = addition > unit ? 1 : 0.125;  // See noise()
 
   explicit SumRule(const Context& context)
       : unit(context.contract.unit()),
@@ -73,8 +74,7 @@ struct SumRule {
   // terms share a sign, and a little where few values recur. Beside a peak every partial sum is
   // large and small terms may all vanish, so there the allowance exceeds the worst case.
   double noise(double terms, double partial, double magnitude, bool is_peaked) const {
-    const double one_signed = partial < magnitude ? partial / magnitude : 1;
-    const double leaning = addition > unit ? 1 : larger(one_signed, 0.125);
+    const double leaning = larger(smaller(partial / magnitude, 1), least_leaning);
     const double drift = relative(terms) * (is_peaked ? 0.5 : leaning / 8);
     return (unit * (4 + std::sqrt(terms) / 2) + drift) * partial;
   }

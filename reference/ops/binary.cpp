@@ -3,6 +3,7 @@
 
 #include "core/float_math.hpp"
 #include "reference/coded_fill.hpp"
+#include "reference/groups.hpp"
 #include "reference/ops/quantize/quantize.hpp"
 #include "reference/pointwise.hpp"
 
@@ -143,22 +144,27 @@ std::optional<Preimage> sum_preimage(const Reach& reach, double sign_of_src1) {
   }};
 }
 
-// A constant factor is taken out as a power of two, which keeps the bits. Any other is made
-// constant, at a size that an activation leaves about as it is.
+// A constant factor is taken out. Any other is made constant, at a size that an activation leaves
+// about as it is.
 std::optional<Preimage> product_preimage(const Reach& reach, bool divides) {
   const char* carrier = !divides && reach.can_set_whole("src1") ? "src1" : "src";
   const char* other = carrier == std::string_view("src") ? "src1" : "src";
   const double chosen = is_computed(reach.graph, reach.node, other) ? 4 : 1;
-  const double given = common_value(reach.graph.input(reach.node, other)).value_or(1);
-  const double factor = reach.can_set(other) ? chosen : std::copysign(binade(given * 1.4), given);
-  if (factor == 0 || !is_finite(factor)) return std::nullopt;
-  const auto carry =
-      by_formula(reach, carrier, [=](double y) { return divides ? y * factor : y / factor; });
-  if (!carry) return std::nullopt;
-  return Preimage{[=](const View& wanted, const Preimage::Claim& claim) {
-    carry->write(wanted, claim);
+  const std::optional<double> given = common_value(reach.graph.input(reach.node, other));
+  const double factor = reach.can_set(other) ? chosen : given.value_or(1);
+  if (factor == 0 || !is_finite(factor) || !reach.can_set_whole(carrier)) return std::nullopt;
+  const auto write = [=](const View& wanted, const Preimage::Claim& claim) {
+    // Values that any type holds stay so.
+    const int bits = summary_of(wanted).precision() <= 8 ? 8 : 24;
+    if (const auto input = claim(carrier)) {
+      map_values(wanted, *input, [=](double y, int64_t /*index*/) {
+        return round_to_bits(divides ? y * factor : y / factor, bits);
+      });
+    }
     if (const auto constant = claim(other)) set_all(*constant, factor);
-  }};
+  };
+  const bool is_known = reach.can_set(other) || given;
+  return Preimage{.write = write, .is_exact = is_known && std::abs(factor) == binade(factor)};
 }
 
 class Binary : public PointwiseOp {

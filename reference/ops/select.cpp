@@ -20,8 +20,10 @@ class Select : public PointwiseOp {
         const bool is_in_doubt =
             ((cond.bound[i] > 0) & (cond.bound[i] >= std::abs(cond.value[i]))) |
             (nan_is_open & std::isnan(cond.value[i]));
-        const double bound = takes_a ? a.bound[i] : b.bound[i];
-        out.value[i] = takes_a ? a.value[i] : b.value[i];
+        const double a_value = a.value[i], a_bound = a.bound[i];
+        const double b_value = b.value[i], b_bound = b.bound[i];
+        const double bound = takes_a ? a_bound : b_bound;
+        out.value[i] = takes_a ? a_value : b_value;
         out.bound[i] = is_in_doubt ? infinity : bound;
       });
     };

@@ -159,10 +159,8 @@ class Eltwise : public FunctionOp {
     if (needs_positive_input(reach.node)) return std::nullopt;
     const auto [alpha, beta] = alg == "linear" ? coefficients_of(reach.node) : Coefficients{1, 0};
     if (alpha == 0) return std::nullopt;
-    return by_formula(reach, "src",
-                      [gain = std::copysign(binade(alpha * 1.4), alpha), beta = beta](double y) {
-                        return (y - beta) / gain;
-                      });
+    const auto inverse = [alpha = alpha, beta = beta](double y) { return (y - beta) / alpha; };
+    return by_formula(reach, "src", inverse, false);
   }
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override {

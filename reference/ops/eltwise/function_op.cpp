@@ -27,9 +27,12 @@ Signature function_signature(std::string_view name, std::vector<std::string_view
                 {"alpha", Type::real, "0"},
                 {"beta", Type::real, "0"},
                 {"use_dst", Type::flag, "false"}},
-      .fills = {{"moderate", "either sign, from 1/16 to 128, where functions bend and saturate",
-                 true, OwnFill::Steered::if_standard},
-                {"halfway", "values midway between two integers"}}};
+      .fills = {
+          {"moderate", "either sign, from 1/16 to 128, where functions bend and saturate", true,
+           OwnFill::Steered::if_standard},
+          {"halfway", "values midway between two integers"},
+          {"closing", "from -4 to -2, where a gate is nearly shut and its formulas differ most",
+           false, OwnFill::Steered::always}}};
   if (name == "eltwise") {
     signature.attrs.push_back({"as_flag", Type::flag, "false"});
     signature.functions = alg.words;
@@ -106,6 +109,7 @@ void FunctionOp::plan_argument(const FillPlan& plan) {
     src->pattern.draw = Pattern::Draw::swept;
     src->pattern.random_sign = false;
   }
+  if (plan.fill == "closing") src->pattern = Pattern::uniform(-4, -2);
   if (plan.fill == "halfway") src->pattern = Pattern::halves();
   if (plan.target > 0 && plan.ceiling == 0 && needs_positive_input(plan.node))
     src->pattern = Pattern::uniform(0.25, 2);

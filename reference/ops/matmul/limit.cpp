@@ -147,12 +147,11 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         grain = is_lone ? grain_of(sum) : grain;
 
         // The terms' 2-norm follows from the vectors' own, unless both are uneven.
-        const double spread = is_uneven * of_b.is_uneven[j] > 0
-                                  ? smaller(norm * b.largest[j], a.largest * of_b.norm[j])
-                                  : norm * of_b.norm[j] * per_root_depth;
-        const double wander = is_sorted + of_b.is_sorted[j] > 0
-                                  ? magnitude
-                                  : smaller(std::sqrt(spread * spread + sum * sum), magnitude);
+        const double of_even = norm * of_b.norm[j] * per_root_depth;
+        const double of_uneven = smaller(norm * b.largest[j], a.largest * of_b.norm[j]);
+        const double spread = is_uneven * of_b.is_uneven[j] > 0 ? of_uneven : of_even;
+        const double shuffled = smaller(std::sqrt(spread * spread + sum * sum), magnitude);
+        const double wander = larger(shuffled, magnitude * larger(is_sorted, of_b.is_sorted[j]));
         double terms = products;
         double reach = magnitude;    // Of any partial sum
         double rounded = magnitude;  // What the additions' errors are in proportion to

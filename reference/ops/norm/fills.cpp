@@ -92,21 +92,27 @@ std::vector<std::string> NormOp::standard_fills(const Graph& graph, const Node& 
   fills.emplace_back("outliers");
   // In a shorter group, `exact-moments` shows a lost term.
   const Dims& dims = graph.input(node, "src").dims;
-  if (shape(dims, node).members(dims) > 1024) fills.emplace_back("comb");
+  const int64_t n = shape(dims, node).members(dims);
+  if (n > 1024) fills.emplace_back("comb");
+  // Just above a power of two, every term rounds down once a serial sum has outgrown their spread.
+  if (n > 8 * Contract().longest_chain) fills.emplace_back("large-mean:mean=64.7:std=0.2");
   return fills;
 }
 
 // A norm leaves the direction of each group as it is, and its scale gives the size.
 std::optional<Preimage> NormOp::preimage(const Reach& reach) const {
   if (!reach.can_set("src") || reach.node.input("var")) return std::nullopt;
-  return Preimage{[](const View& wanted, const Preimage::Claim& claim) {
-    const double rms = std::sqrt(summary_of(wanted).squares / static_cast<double>(wanted.count()));
-    claim("shift");
-    const std::optional<View> scale = claim("scale");
-    if (scale) set_all(*scale, rms);
-    if (scale && rms == 0) return;
-    if (const auto src = claim("src")) copy(wanted, *src);
-  }};
+  return Preimage{.write =
+                      [](const View& wanted, const Preimage::Claim& claim) {
+                        const double rms = std::sqrt(summary_of(wanted).squares /
+                                                     static_cast<double>(wanted.count()));
+                        claim("shift");
+                        const std::optional<View> scale = claim("scale");
+                        if (scale) set_all(*scale, rms);
+                        if (scale && rms == 0) return;
+                        if (const auto src = claim("src")) copy(wanted, *src);
+                      },
+                  .is_exact = false};
 }
 
 bool NormOp::can_be_exact(std::string_view role, std::string_view fill) const {

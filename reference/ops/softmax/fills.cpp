@@ -83,12 +83,16 @@ Recipe ramp_recipe(const Tensor& tensor, int64_t stride, int64_t n, double direc
   });
 }
 
-// The first score wins. All are powers of two, since a kernel that folds a factor into a fused
-// multiply-add keeps the rounding error of its product with the maximum, whose power overflows.
-Recipe sunken_recipe(const Tensor& tensor, bool is_narrow, int64_t stride, int64_t n) {
-  const double winner = -std::min(binade(info(tensor.dtype).max) / 4, is_narrow ? 0x1p25 : 0x1p102);
+// The first score wins. A kernel that folds a factor into a fused multiply-add keeps the rounding
+// error of its product with the maximum, whose power must not overflow. So the scores go past 2^30
+// only as powers of two, and past 2^24 only where that power need not fit f16.
+Recipe sunken_recipe(const Tensor& tensor, const Steering& steering, int64_t stride, int64_t n) {
+  const double depth = steering.has_f16 ? 0x1p24 : steering.is_exact ? 0x1p102 : 0x1p30;
+  const double winner = -std::min(binade(info(tensor.dtype).max) / 4, depth);
   return by_place(Pattern::constant(winner), stride, n,
-                  [](double old, int64_t place) { return place == 0 ? old : 2 * old; });
+                  [loss = steering.is_exact ? 2 : 1.25](double old, int64_t place) {
+                    return place == 0 ? old : loss * old;
+                  });
 }
 
 }  // namespace
@@ -131,11 +135,11 @@ double plan_softmax_fill(const FillPlan& plan) {
     const int64_t stride = row_major_strides(tensor.dims)[axis];
     if (plan.fill == "rising") *src = ramp_recipe(tensor, stride, n, 1);
     if (plan.fill == "falling") *src = ramp_recipe(tensor, stride, n, -1);
-    if (plan.fill == "sunken") *src = sunken_recipe(tensor, plan.steering.has_f16, stride, n);
+    if (plan.fill == "sunken") *src = sunken_recipe(tensor, plan.steering, stride, n);
     if (plan.fill == "sink") {
-      *src = by_place(Pattern::normal(), stride, n, [n](double old, int64_t place) {
-        return place == 0 ? old + std::floor(std::ilogb(n) * std::numbers::ln2) + 2 : old;
-      });
+      // Each other power is just under half a step of f16 at the first one.
+      *src = by_place(Pattern::uniform(0, 0.5), stride, n,
+                      [](double old, int64_t place) { return place == 0 ? 8.25 : old; });
     }
     if (plan.fill == "masked") {
       const int64_t rows = tensor.count() / n;

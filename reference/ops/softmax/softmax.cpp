@@ -189,7 +189,8 @@ class Softmax : public Op {
                  {"rising", "scores that climb, so that the last visible one wins", false, always},
                  {"falling", "scores that fall, so that the first visible one wins", false, always},
                  {"sunken", "scores below any likely stand-in for minus infinity", false, always},
-                 {"sink", "a first score that takes most of the weight", false, always}},
+                 {"sink", "a first score beside which a 16-bit sum loses all others", false,
+                  always}},
             .traits = {.saturates = true}}) {}
 
   TensorType infer(const Graph& graph, const Node& node, std::string_view role) const override {
@@ -224,8 +225,8 @@ class Softmax : public Op {
 
   std::optional<Preimage> preimage(const Reach& reach) const override {
     if (is_logsoftmax(reach.node)) return std::nullopt;
-    return by_formula(reach, "src",
-                      [](double y) { return larger(std::log(std::abs(y)), dead_score); });
+    return by_formula(
+        reach, "src", [](double y) { return larger(std::log(std::abs(y)), dead_score); }, false);
   }
 
   std::vector<Hypothesis> hypotheses(const Context& context, const Node& node) const override {
