@@ -218,6 +218,45 @@ TEST(GraphVerdict, ChanceDoesNotFailAnIllConditionedGraph) {
   EXPECT_EQ(outcome.count(Status::passed), 400) << outcome;
 }
 
+TEST(GraphVerdict, ZerosPassOnlyWhereNoInputGivesAnythingElse) {
+  const auto status_of = [](const std::string& last) {
+    return run_graph(
+               "--backend=model --fill=uniform",
+               R"("x": {"shape": [8, 8]}, "w": {"shape": [8, 8]})",
+               R"({"name": "a", "op": "softmax", "inputs": {"src": "x"}, "attrs": {"alg": "logsoftmax"}},
+                        {"name": "b", "op": "transpose", "inputs": {"src": "a"}, "attrs": {"perm": [1, 0]}},
+                        {"name": "y", )" +
+                   last + "}")
+        .results.at(0)
+        .status;
+  };
+  EXPECT_EQ(status_of(R"("op": "eltwise", "inputs": {"src": "b"}, "attrs": {"alg": "clip"})"),
+            Status::passed);
+  EXPECT_EQ(status_of(R"("op": "eltwise", "inputs": {"src": "b"}, "attrs": {"alg": "relu"})"),
+            Status::passed);
+  EXPECT_EQ(
+      status_of(R"("op": "binary", "inputs": {"src": "b", "src1": "w"}, "attrs": {"alg": "ge"})"),
+      Status::mistrusted);
+}
+
+TEST(GraphVerdict, SaysWhichRowOfAFusedKernelIsWrong) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=model:fault=attention-future-key --dt=bf16 --fill=steered:fill=rising" +
+      graph_case("zoo/causal"));
+  ASSERT_EQ(outcome.count(Status::failed), 1) << outcome;
+  EXPECT_THAT(outcome.results[0].detail,
+              testing::ContainsRegex(R"(only \w+\[:,[0-9]+,:\] is wrong)"));
+}
+
+TEST(GraphVerdict, AFillThatCannotReachItsNodeSaysSo) {
+  const Outcome outcome =
+      run_graph("--backend=model --fill=steered:fill=near-eps", R"("x": {"shape": [8, 64]})",
+                R"({"name": "a", "op": "reduce", "inputs": {"src": "x"}, "attrs": {"axes": [0]}},
+                   {"name": "y", "op": "lnorm", "inputs": {"src": "a"}})");
+  EXPECT_EQ(outcome.results.at(0).status, Status::skipped);
+  EXPECT_THAT(outcome.results.at(0).detail, HasSubstr("brings the fill near-eps"));
+}
+
 TEST(GraphVerdict, AContractNamesOnlyRealFunctions) {
   const Outcome outcome = run_ulpgate("--backend=model --contract=accuracy.gelu=1 --eltwise 4x4");
   EXPECT_EQ(outcome.status, 2);
