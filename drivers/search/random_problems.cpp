@@ -54,7 +54,9 @@ Words random_problem(const std::vector<ProblemSource>& sources, Random random, s
   if (fills == Fills::standard_and_others) {
     std::vector<FillHelp> known = list_fills(driver->op);
     // On a small tensor it takes thousands of runs to get through its values.
-    std::erase_if(known, [](const FillHelp& fill) { return fill.name == "every-value"; });
+    std::erase_if(known, [](const FillHelp& fill) {
+      return fill.name == "every-value" || fill.name == "steered";
+    });
     options.push_back("--fill=," + known[dice.below(std::ssize(known))].name);
   }
   options.insert(options.end(), fixed.begin(), fixed.end());

@@ -121,6 +121,13 @@ void add_outliers(const Graph& graph, const Spec& /*spec*/, std::span<Recipe> re
     recipe.pattern.offset /= 8;
     recipe.patch = enlarge;
   }
+  // Chance seldom gives an index, such as a label, the ends of its range.
+  for (const TensorId id : graph.of_kind(TensorKind::input)) {
+    const Pattern& range = recipes[id].pattern;
+    if (!info(graph.tensors[id].dtype).is_float && range.draw == Pattern::Draw::uniform &&
+        range.scale >= 1)
+      recipes[id].patch = planting({range.offset, range.offset + range.scale - 1});
+  }
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ void fields(Is<OutputResult> auto& output, auto field) {
   field("error_map", output.error_map, Optional{output.error_map.rows > 0});
   field("shape", output.shape, Optional{!output.shape.empty()});
   field("open", output.open, Optional{output.open > 0});
-  field("noise_ratio", output.noise_ratio, Optional{true});
+  field("noise_ratio", output.noise_ratio, Optional{output.noise_ratio.has_value()});
   field("noise_limit", output.noise_limit, Optional{output.noise_ratio.has_value()});
   field("where", output.where, Optional{!output.where.empty()});
 }

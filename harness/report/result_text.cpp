@@ -47,7 +47,9 @@ std::string output_text(const OutputResult& output) {
       output.name, output.dtype, pcc_text(output.pcc), pcc_text(output.best_pcc) + ")",
       brief(output.max_abs), brief(output.max_rel), brief(output.max_ulp),
       percent(output.exact_share()), brief(output.limit_ratio),
-      output.noise_ratio ? "  noise " + brief(*output.noise_ratio) : ""));
+      output.noise_ratio
+          ? fmt::format("  noise {} of {}", brief(*output.noise_ratio), brief(output.noise_limit))
+          : ""));
   if (output.open > 0)
     text += note(fmt::format("  {} of {} are open: any value passes", output.open, output.count));
   if (output.wrong > 0) {

@@ -15,8 +15,8 @@ namespace {
 
 // A difference in 1% of rows escapes this many with a chance of 0.99^700, less than 1 in 1,000.
 constexpr int64_t telling_rows = 700;
-// In elements read and written: about a second of runs.
-constexpr int64_t affordable_cost = int64_t{1} << 28;
+// In elements read and written: a fraction of a second.
+constexpr int64_t affordable_cost = int64_t{1} << 26;
 
 int64_t cost_of_run(const Graph& graph) {
   constexpr int64_t cost_of_call = 1 << 14;

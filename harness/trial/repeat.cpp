@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/parallel.hpp"
+
 namespace ulpgate {
 namespace {
 
@@ -11,6 +13,7 @@ namespace {
 constexpr int64_t first_draw = int64_t{1} << 20;
 // Of a graph with more inputs, the first and the last are changed.
 constexpr size_t most_inputs = 12;
+constexpr int64_t long_enough = 1024;
 constexpr int64_t small_elements = 1 << 20;
 
 // Swaps the largest and the smallest of a few elements, which keeps the input's domain and its sum.
@@ -27,6 +30,21 @@ void swap_a_pair(const View& input, Random random) {
   view.set(high.second, low.first);
 }
 
+// The same with two stretches, which together are a third of the input.
+void swap_stretches(const View& input) {
+  const View view = input.in_memory_order();
+  const int64_t half = view.count() / 2;
+  const int64_t length = view.count() / 6;
+  parallel_pieces(length, strip_length, [&](int64_t first, int64_t count) {
+    StripOf<double> lower;
+    StripOf<double> upper;
+    view.read(half + first, count, lower.data());
+    view.read(half + length + first, count, upper.data());
+    view.write(half + first, count, upper.data());
+    view.write(half + length + first, count, lower.data());
+  });
+}
+
 }  // namespace
 
 CallSequence::CallSequence(const Case& test, const Contract& contract, Program& program)
@@ -41,7 +59,12 @@ CallSequence::CallSequence(const Case& test, const Contract& contract, Program& 
     ids.erase(ids.begin() + most_inputs / 2, ids.end() - most_inputs / 2);
   for (const TensorId id : ids) calls_.push_back({Change::whole, id});
   for (const TensorId id : ids) {
-    if (graph_.tensors[id].count() > 2) calls_.push_back({Change::few, id});
+    if (graph_.tensors[id].count() >= long_enough) calls_.push_back({Change::stretch, id});
+  }
+  // A key that samples a large input sees a stretch, but not a pair.
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const int64_t count = graph_.tensors[ids[i]].count();
+    if (count > 2 && (i < 2 || count < long_enough)) calls_.push_back({Change::pair, ids[i]});
   }
   calls_.push_back({Change::address});
 }
@@ -65,7 +88,8 @@ bool CallSequence::advance() {
     return true;
   }
   if (change == Change::whole) next_values_.draw(id, inputs_.values);
-  if (change == Change::few) swap_a_pair(inputs_.values[id]->view(), Random{}.fork(id));
+  if (change == Change::stretch) swap_stretches(inputs_.values[id]->view());
+  if (change == Change::pair) swap_a_pair(inputs_.values[id]->view(), Random{}.fork(id));
   next_values_.derive(inputs_.values);
   for (const TensorId input : graph_.of_kind(TensorKind::input))
     inputs_.values[input]->forget_publication();
@@ -100,7 +124,7 @@ std::optional<Cause> CallSequence::explain_failure(const Terms& terms) {
         "the same inputs pass where their addresses have more alignment than their type needs"};
   }
   const std::string changed =
-      fmt::format("{}{}", change == Change::few ? "two elements of " : "", graph_.tensors[id].name);
+      fmt::format("{}{}", change == Change::whole ? "" : "a part of ", graph_.tensors[id].name);
   if (is_same_as_before_)
     return Cause{
         "stale-result",

@@ -10,7 +10,7 @@
 namespace ulpgate {
 
 // The repeat test: an output depends on the inputs of its call, and on nothing else. From one call
-// to the next one input changes, in place, first wholly and then in a few elements. So whatever a
+// to the next one input changes, in place, first wholly and then in part. So whatever a
 // cache is keyed on, some call keeps the key and changes the result. The last call has the same
 // values at addresses that are aligned no more than their type needs.
 class CallSequence {
@@ -27,7 +27,7 @@ class CallSequence {
   bool advance();
 
  private:
-  enum class Change : uint8_t { first, whole, few, address };
+  enum class Change : uint8_t { first, whole, stretch, pair, address };
   struct Call {
     Change change;
     TensorId input = 0;

@@ -31,18 +31,18 @@ Difference::Difference(const View& a, const View& b, int64_t axis) : along(a.dim
   }
 }
 
-std::string index_ranges(const std::vector<bool>& along, std::string_view separator) {
+std::string index_ranges(const std::vector<bool>& along) {
   constexpr size_t most_shown = 6;
   std::vector<std::string> shown;
   for (size_t start = 0; start < along.size(); ++start) {
     if (!along[start]) continue;
-    if (shown.size() == most_shown) return join(shown, separator) + "...";
+    if (shown.size() == most_shown) return join(shown, ", ") + "...";
     size_t end = start;
     while (end + 1 < along.size() && along[end + 1]) ++end;
     shown.push_back(end == start ? std::to_string(start) : fmt::format("{}-{}", start, end));
     start = end;
   }
-  return join(shown, separator);
+  return join(shown, ", ");
 }
 
 }  // namespace ulpgate

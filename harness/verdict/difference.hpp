@@ -8,7 +8,7 @@
 namespace ulpgate {
 
 // The indices that are set, such as "3, 18-19".
-std::string index_ranges(const std::vector<bool>& along, std::string_view separator);
+std::string index_ranges(const std::vector<bool>& along);
 
 // Where two tensors of one shape hold different values. All NaNs are equal, and so are both zeros.
 struct Difference {
@@ -20,7 +20,7 @@ struct Difference {
 
   Difference(const View& a, const View& b, int64_t axis = 0);
 
-  std::string ranges() const { return index_ranges(along, ", "); }
+  std::string ranges() const { return index_ranges(along); }
 };
 
 }  // namespace ulpgate

@@ -124,6 +124,7 @@ std::vector<OutputResult> judge_directly(const Graph& graph, const Terms& terms,
       judge_directly(graph, {terms.contract, true}, std::move(values));
   for (size_t i = 0; i < results.size(); ++i) {
     if (!results[i].is_noisy()) continue;
+    by_noise[i].where = results[i].where;
     results[i] = std::move(by_noise[i]);
     results[i].is_held_to_noise = true;
   }

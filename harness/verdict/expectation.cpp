@@ -144,7 +144,8 @@ std::string Expectation::region_of_wrong(const View& got, const std::vector<doub
     // Scattered elements hit few indices too, but seldom one twice.
     const auto hit = std::ranges::count(along, true);
     const bool is_few = 2 * hit <= std::ssize(along) && (2 * hit <= wrong || wrong == 1);
-    words.push_back(is_few ? index_ranges(along, " ") : ":");
+    const std::string ranges = is_few ? index_ranges(along) : ":";
+    words.push_back(ranges.find(',') == ranges.npos ? ranges : "{" + ranges + "}");
   }
   return std::ranges::count(words, ":") < std::ssize(words) ? "[" + join(words, ",") + "]" : "";
 }

@@ -81,7 +81,7 @@ void NoiseMeter::report(OutputResult& result) {
   }
   if (all.peak > element_allowance * element_allowance && !noisiest.fails()) offer(0, all.peak, 1);
   noisiest.report(result);
-  if (noisiest.fails()) result.where = slices().name_of(noisiest.slice);
+  if (noisiest.fails() && result.wrong == 0) result.where = slices().name_of(noisiest.slice);
 }
 
 void NoisiestSlice::report(OutputResult& result) const {

@@ -69,12 +69,16 @@ struct SumRule {
   // and 4u stands for the terms' own roundings.
   //
   // Roundings that lean one way add up. Equal terms lean most, and reach 3/8 of the worst case
-  // since the partial sums only grow to their full size; so an eighth of it is expected, and
-  // three times that is allowed. Truncation always leans. Rounding to nearest leans as far as the
-  // terms share a sign, and a little where few values recur. Beside a peak every partial sum is
-  // large and small terms may all vanish, so there the allowance exceeds the worst case.
-  double noise(double terms, double partial, double magnitude, bool is_peaked) const {
-    const double leaning = larger(smaller(partial / magnitude, 1), least_leaning);
+  // since the partial sums only grow to their full size; so an eighth of it is expected, and three
+  // times that is allowed. Terms of one sign that vary in size may have the large ones first, which
+  // doubles it. Truncation always leans. Rounding to nearest leans as far as the terms share a
+  // sign, and a little where few values recur. Beside a peak every partial sum is large and small
+  // terms may all vanish, so there the allowance exceeds the worst case.
+  double noise(double terms, double partial, double magnitude, bool is_peaked,
+               double variation = 1) const {
+    const double one_signed = smaller(partial / magnitude, 1);
+    const double leaning =
+        larger(one_signed, least_leaning) + one_signed * smaller(2 * variation, 1);
     const double drift = relative(terms) * (is_peaked ? 0.5 : leaning / 8);
     return (unit * (4 + std::sqrt(terms) / 2) + drift) * partial;
   }
@@ -83,7 +87,9 @@ struct SumRule {
   // sorted.
   double noise(const Summary& s) const {
     const double partial = larger(std::sqrt(s.squares + s.sum * s.sum), s.reach / 2);
-    return noise(s.nonzero, partial, s.magnitude, s.is_peaked());
+    const double variation =
+        std::sqrt(larger(s.nonzero * s.squares / (s.magnitude * s.magnitude) - 1, 0));
+    return noise(s.nonzero, partial, s.magnitude, s.is_peaked(), variation);
   }
 
   // For a sum of mixed signs whose one error reaches a whole slice. A truncating serial sum errs by

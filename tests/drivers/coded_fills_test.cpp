@@ -42,6 +42,7 @@ void for_each_fill(const std::string& problem,
   Contract contract;
   contract.apply(test.contract);
   for (const DefaultFill& fill : default_fills(test.graph, {})) {
+    if (fill.fill.name == "repeat") continue;
     test.fill = fill.fill;
     Values values = fill_inputs(test, contract, 0, test.graph).values;
     Census census(test.graph.result());

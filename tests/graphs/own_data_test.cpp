@@ -172,22 +172,27 @@ TEST_F(OwnData, AnOutputThatCannotBeTrustedNeverPasses) {
   EXPECT_EQ(ulpgate("judge out").status, 2);
 }
 
-TEST_F(OwnData, TooFewRoundsNeitherPassNorFail) {
-  for (const fs::path& run :
-       exported("--rounds=1 --graph --fill=balanced --case=cases/attention_small.json"))
-    answer(run, 1.05);
-  expect_only_cause("untestable", "export it again with --rounds=11");
+TEST_F(OwnData, AWrongOutputFailsInWhicheverDrawItIs) {
+  const auto runs =
+      exported("--rounds=3 --graph --fill=balanced --case=cases/attention_small.json");
+  ASSERT_EQ(runs.size(), 3);
+  for (const fs::path& wrong : runs) {
+    for (const fs::path& run : runs) answer(run, run == wrong ? 1.05 : 1);
+    expect_only_cause("beyond-limit", "end to end");
+  }
 }
 
 // Whether a softmax underflows to 0 decides between 1 and NaN.
-TEST_F(OwnData, APoleThatOnlyNodesCouldExcuseIsNoFailure) {
+TEST_F(OwnData, APoleLeavesElementsOpenWithoutAnyFurtherRun) {
   folder_.write("g.json",
                 R"({"ulpgate_graph": 1, "inputs": {"x": {"shape": [32, 32], "type": "f16"}},
     "ops": [{"name": "a", "op": "eltwise", "inputs": {"src": "x"}, "attrs": {"alg": "linear"}},
             {"name": "b", "op": "softmax", "inputs": {"src": "a"}},
             {"name": "y", "op": "binary", "inputs": {"src": "b", "src1": "b"}, "attrs": {"alg": "div"}}]})");
   for (const fs::path& run : exported("--graph --fill=near-overflow --case=g.json")) answer(run);
-  expect_only_cause("untestable", "at a jump or a pole");
+  const Outcome outcome = ulpgate("judge out");
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_GT(outcome.results.at(0).outputs.at(0).open, 900);
 }
 
 TEST_F(OwnData, TheExampleAnswersAnExport) {

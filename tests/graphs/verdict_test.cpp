@@ -221,8 +221,7 @@ TEST(GraphVerdict, ChanceDoesNotFailAnIllConditionedGraph) {
 TEST(GraphVerdict, ZerosPassOnlyWhereNoInputGivesAnythingElse) {
   const auto status_of = [](const std::string& last) {
     return run_graph(
-               "--backend=model --fill=uniform",
-               R"("x": {"shape": [8, 8]}, "w": {"shape": [8, 8]})",
+               "--backend=model --fill=uniform", R"("x": {"shape": [8, 8]})",
                R"({"name": "a", "op": "softmax", "inputs": {"src": "x"}, "attrs": {"alg": "logsoftmax"}},
                         {"name": "b", "op": "transpose", "inputs": {"src": "a"}, "attrs": {"perm": [1, 0]}},
                         {"name": "y", )" +
@@ -235,14 +234,14 @@ TEST(GraphVerdict, ZerosPassOnlyWhereNoInputGivesAnythingElse) {
   EXPECT_EQ(status_of(R"("op": "eltwise", "inputs": {"src": "b"}, "attrs": {"alg": "relu"})"),
             Status::passed);
   EXPECT_EQ(
-      status_of(R"("op": "binary", "inputs": {"src": "b", "src1": "w"}, "attrs": {"alg": "ge"})"),
+      status_of(R"("op": "binary", "inputs": {"src": "b", "src1": "x"}, "attrs": {"alg": "ge"})"),
       Status::mistrusted);
 }
 
 TEST(GraphVerdict, SaysWhichRowOfAFusedKernelIsWrong) {
-  const Outcome outcome = run_ulpgate(
-      "--backend=model:fault=attention-future-key --dt=bf16 --fill=steered:fill=rising" +
-      graph_case("zoo/causal"));
+  const Outcome outcome =
+      run_ulpgate("--backend=model:fault=attention-future-key --fill=steered:fill=rising" +
+                  graph_case("zoo/causal"));
   ASSERT_EQ(outcome.count(Status::failed), 1) << outcome;
   EXPECT_THAT(outcome.results[0].detail,
               testing::ContainsRegex(R"(only \w+\[:,[0-9]+,:\] is wrong)"));

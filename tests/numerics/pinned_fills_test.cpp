@@ -6,6 +6,7 @@
 #include "drivers/grammar/cases.hpp"
 #include "drivers/grammar/words.hpp"
 #include "harness/case.hpp"
+#include "harness/fill/fill.hpp"
 #include "reference/anatomy.hpp"
 #include "reference/recipe.hpp"
 #include "tests/numerics/evaluated.hpp"
@@ -19,6 +20,7 @@ namespace {
 std::string digests(const Graph& graph, std::string_view label) {
   std::string lines;
   for (const FillHelp& fill : list_fills(Anatomy(graph).lead.op)) {
+    if (fill.name == "steered") continue;
     const Evaluated e(graph, fill.name);
     Random digest{0};
     for (const TensorId id : graph.of_kind(TensorKind::input)) {
@@ -70,6 +72,18 @@ TEST(Fills, KeepTheirValues) {
   for (const auto& [label, problem] : coded_problems) {
     all += digests(case_from_words(split_words(fmt::format("--fill=normal {}", problem))).graph,
                    label);
+  }
+  for (const char* name : {"attention_small", "decoder_block_small"}) {
+    Case test = case_from_words(Words{"--graph", "--fill=normal",
+                                      "--case=" + source_path(fmt::format("cases/{}.json", name))});
+    for (const DefaultFill& fill : default_fills(test.graph, {})) {
+      test.fill = fill.fill;
+      Random digest{0};
+      for (const auto& input : fill_inputs(test, {}, 0, test.graph).values) {
+        if (input) digest = digest.fork(input->checksum());
+      }
+      all += fmt::format("{} {} {:016x}\n", name, test.fill.text(), digest.key);
+    }
   }
   EXPECT_EQ(all, read_file(source_path("tests/numerics/pinned_fills.txt")));
 }

@@ -69,7 +69,7 @@ void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& v
     traits.norm[i] = std::sqrt(s.squares);
     traits.is_uneven[i] = s.magnitude * s.magnitude < least_evenness * depth_ * s.squares ? 1 : 0;
     traits.is_peaked[i] = s.is_peaked() ? 1 : 0;
-    traits.is_sorted[i] = s.reach * s.reach > 25 * (s.squares + s.sum * s.sum) ? 1 : 0;
+    traits.sorting[i] = larger(s.reach / std::sqrt(s.squares + s.sum * s.sum) / 2, 1);
     // A value that was rounded as it was decoded may have had any number of bits.
     const bool is_long = side.doubt.relative > 0 || s.precision() > contract_.operand_bits;
     traits.cut[i] = (may_cut && is_long ? cut : 0) + side.doubt.relative;
@@ -121,7 +121,7 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
        norm = of_rows_.norm[row], is_uneven = of_rows_.is_uneven[row], a_cut = of_rows_.cut[row],
        a_loss = of_rows_.loss[row], sums = tile_.sums(row), measured = tile_.magnitudes(row),
        loose = is_measuring_ ? 0.0 : 2.0, is_peaked = of_rows_.is_peaked[row],
-       is_sorted = of_rows_.is_sorted[row], a_late = terms_.a.is_computed ? 1.0 : 0.0,
+       sorting = of_rows_.sorting[row], a_late = terms_.a.is_computed ? 1.0 : 0.0,
        b_late = terms_.b.is_computed ? 1.0 : 0.0, per_root_depth = 1 / std::sqrt(depth_),
        a_doubt = terms_.a.doubt, b_doubt = terms_.b.doubt, depth = depth_, folding = terms_.folding,
        adds_offsets = terms_.has_float_codes ? 1.0 : 0.0,
@@ -150,8 +150,8 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         const double of_even = norm * of_b.norm[j] * per_root_depth;
         const double of_uneven = smaller(norm * b.largest[j], a.largest * of_b.norm[j]);
         const double spread = is_uneven * of_b.is_uneven[j] > 0 ? of_uneven : of_even;
-        const double shuffled = smaller(std::sqrt(spread * spread + sum * sum), magnitude);
-        const double wander = larger(shuffled, magnitude * larger(is_sorted, of_b.is_sorted[j]));
+        const double shuffled = std::sqrt(spread * spread + sum * sum);
+        const double wander = smaller(shuffled * larger(sorting, of_b.sorting[j]), magnitude);
         double terms = products;
         double reach = magnitude;    // Of any partial sum
         double rounded = magnitude;  // What the additions' errors are in proportion to

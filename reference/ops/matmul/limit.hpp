@@ -52,9 +52,10 @@ class MatmulLimit {
     StripOf<double> norm;
     StripOf<double> is_uneven;
     StripOf<double> is_peaked;
-    StripOf<double> is_sorted;  // Whether its partial sums stray further than chance takes them
-    StripOf<double> cut;        // The relative error of its values as operands
-    StripOf<double> loss;       // The absolute error of its smallest values as operands
+    StripOf<double>
+        sorting;           // How many times further its partial sums stray than chance takes them
+    StripOf<double> cut;   // The relative error of its values as operands
+    StripOf<double> loss;  // The absolute error of its smallest values as operands
   };
 
   void find_traits(const ColumnSummaries& summaries, const Vectors& vectors,

@@ -94,24 +94,23 @@ class Normalizer {
       const double mean = moments.mean.value[lane];
       const double var = moments.var.value[lane];
       const double var_bound = moments.var.bound[lane];
-      // The variance may be lower by its bound, but never negative.
-      const double lowest = var > 0 ? larger(var - var_bound, 0) : var;
       const double factor = 1 / std::sqrt(var + eps);
-      const double highest_factor = 1 / std::sqrt(lowest + eps);
-      const double lowest_factor = 1 / std::sqrt(var + var_bound + eps);
-      const double relative =
-          larger(highest_factor / factor - 1, 1 - lowest_factor / factor) + inversion;
-      const double offset =
-          highest_factor * (moments.mean.bound[lane] + 2 * rounding * std::abs(mean) + underflow);
+      // What errors of these sizes in the statistics do to dst. The variance is never negative.
+      const auto carry = [=](double on_mean, double on_var) {
+        const double highest = 1 / std::sqrt((var > 0 ? larger(var - on_var, 0) : var) + eps);
+        const double lowest = 1 / std::sqrt(var + on_var + eps);
+        return std::pair(larger(highest / factor - 1, 1 - lowest / factor) + inversion,
+                         highest * (on_mean + 2 * rounding * std::abs(mean) + underflow));
+      };
+      const auto [relative, offset] = carry(moments.mean.bound[lane], var_bound);
+      const auto [relative_noise, offset_noise] =
+          carry(moments.mean.noise[lane], moments.var.noise[lane]);
       const bool is_plain = is_finite(relative + offset) & is_finite(var_bound);
       s.mean[lane] = mean;
       s.factor[lane] = factor;
       s.relative[lane] = is_plain ? relative : 0;
-      // The factor is convex in the variance, so a share of its bound gives at most that share.
-      const double share = var_bound > 0 ? smaller(moments.var.noise[lane] / var_bound, 1) : 0;
-      s.relative_noise[lane] = (relative - inversion) * share + inversion;
-      s.offset_noise[lane] =
-          offset - highest_factor * larger(moments.mean.bound[lane] - moments.mean.noise[lane], 0);
+      s.relative_noise[lane] = relative_noise;
+      s.offset_noise[lane] = offset_noise;
       // NaN statistics are owed; for any others there is no telling.
       s.offset[lane] = is_plain ? offset : std::isnan(mean + var) ? 0 : infinity;
     });
@@ -183,8 +182,8 @@ class Normalizer {
         moments.var.value[lane] = var;
         moments.mean.bound[lane] = bounds.mean;
         moments.var.bound[lane] = bounds.var;
-        moments.mean.noise[lane] = noise.mean;
-        moments.var.noise[lane] = noise.var;
+        moments.mean.noise[lane] = smaller(bounds.mean, noise.mean);
+        moments.var.noise[lane] = smaller(bounds.var, noise.var);
         moments.var_excess[lane] = is_finite(s.sum) ? bounds.var_excess : 0;
       });
     };
@@ -296,9 +295,8 @@ void NormOp::evaluate(const Context& context, const Node& node,
   const View& src = context.view(node, "src");
   const NormShape norm = shape(src.dims, node);
   const MomentPromise promise =
-      node.input("var") || context.purpose == Purpose::replay
-          ? MomentPromise::none
-          : moment_promise(norm.cut(src), norm.cut_axes(), context.contract);
+      node.input("var") ? MomentPromise::none
+                        : moment_promise(norm.cut(src), norm.cut_axes(), context.contract);
   const Normalizer normalizer(*this, context, node, src, norm.axes, promise);
   Sink& dst = *sinks[0];
   dst.open(normalizer.groups().order());

@@ -80,8 +80,10 @@ class MomentRule {
   Noise noise(double mean, double var, double farthest, bool is_about_zero) const {
     const bool is_peaked = farthest * farthest > 144 * var;
     const double size = std::sqrt(mean * mean + var / 16);
-    const double on_mean =
-        is_about_zero ? 0 : rule_.noise(n_, size, size, is_peaked) + division_ * size + underflow_;
+    const double on_mean = is_about_zero
+                               ? 0
+                               : rule_.noise(n_, size, size, is_peaked, std::sqrt(var) / size) +
+                                     division_ * size + underflow_;
     // The mean's error may be three times its noise, so its square is a third of nine times that.
     const double on_var = rule_.noise(n_, var, var, is_peaked) + division_ * var +
                           on_mean * (std::sqrt(var) + 3 * on_mean) + underflow_;

@@ -83,6 +83,18 @@ Recipe ramp_recipe(const Tensor& tensor, int64_t stride, int64_t n, double direc
   });
 }
 
+// Beside the first power, each other one is just under half a step of f16. Further draws raise it,
+// so that whole blocks of them are, for as long as they all come to a few steps.
+Recipe sink_recipe(int64_t draw, int64_t stride, int64_t n) {
+  const double height = 8.25 + 1.375 * static_cast<double>(draw);  // Four times the power
+  Recipe recipe =
+      by_place(Pattern::uniform(0, 0.5), stride, n,
+               [height](double old, int64_t place) { return place == 0 ? height : old; });
+  recipe.draws = std::clamp(std::ilogb(n) / 2 - 1, 1, 6);
+  recipe.must_draw_all = true;
+  return recipe;
+}
+
 // The first score wins. A kernel that folds a factor into a fused multiply-add keeps the rounding
 // error of its product with the maximum, whose power must not overflow. So the scores go past 2^30
 // only as powers of two, and past 2^24 only where that power need not fit f16.
@@ -136,11 +148,7 @@ double plan_softmax_fill(const FillPlan& plan) {
     if (plan.fill == "rising") *src = ramp_recipe(tensor, stride, n, 1);
     if (plan.fill == "falling") *src = ramp_recipe(tensor, stride, n, -1);
     if (plan.fill == "sunken") *src = sunken_recipe(tensor, plan.steering, stride, n);
-    if (plan.fill == "sink") {
-      // Each other power is just under half a step of f16 at the first one.
-      *src = by_place(Pattern::uniform(0, 0.5), stride, n,
-                      [](double old, int64_t place) { return place == 0 ? 8.25 : old; });
-    }
+    if (plan.fill == "sink") *src = sink_recipe(plan.draw, stride, n);
     if (plan.fill == "masked") {
       const int64_t rows = tensor.count() / n;
       src->patch = mask_rows(axis, n, plan.draw * rows, plan.node.attrs.flag("inf_as_zero"));
