@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/parallel.hpp"
+#include "reference/anatomy.hpp"
+#include "reference/op.hpp"
 
 namespace ulpgate {
 namespace {
@@ -15,6 +17,14 @@ constexpr int64_t first_draw = int64_t{1} << 20;
 constexpr size_t most_inputs = 12;
 constexpr int64_t long_enough = 1024;
 constexpr int64_t small_elements = 1 << 20;
+
+// Integers that are scaled for a sum near 1 are all zero, unless weights can take the scale.
+Case with_telling_fill(Case test) {
+  const Node& lead = Anatomy(test.graph).lead;
+  const bool is_float = info(test.graph.tensors[lead.inputs.front().tensor].dtype).is_float;
+  if (!is_float && op_of(lead).traits().weights.empty()) test.fill = {"normal"};
+  return test;
+}
 
 // Swaps the largest and the smallest of a few elements, which keeps the input's domain and its sum.
 // They lie in the second half of its memory but not at the end, since keys come from the ends.
@@ -50,8 +60,9 @@ void swap_stretches(const View& input) {
 CallSequence::CallSequence(const Case& test, const Contract& contract, Program& program)
     : graph_(test.graph),
       program_(program),
-      next_values_(test, contract, first_draw + 1),
-      inputs_(Filler(test, contract, first_draw).fill(program.graph_as_run(), program.needs())),
+      base_(with_telling_fill(test)),
+      next_values_(base_, contract, first_draw + 1),
+      inputs_(Filler(base_, contract, first_draw).fill(program.graph_as_run(), program.needs())),
       calls_{{Change::first}} {
   std::vector<TensorId> ids = graph_.of_kind(TensorKind::input);
   std::erase_if(ids, [&](TensorId id) { return !next_values_.is_independent(id); });

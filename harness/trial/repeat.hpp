@@ -37,6 +37,7 @@ class CallSequence {
 
   const Graph& graph_;
   Program& program_;
+  Case base_;  // With the fill that gives the values
   Filler next_values_;
   Inputs inputs_;
   std::vector<Call> calls_;

@@ -117,6 +117,11 @@ std::vector<OutputResult> DeepJudge::judge(const Values& values) {
       for_each_pending(
           [&](size_t i, TensorId id) { pending[i]->add_replay(replay.unrounded(id)); });
     }
+    if (samples < stage) {
+      Replay quiet(graph_, contract_, chain_, Replay::quiet);
+      quiet.advance_to_end();
+      for_each_pending([&](size_t i, TensorId id) { pending[i]->open_as(quiet.unrounded(id)); });
+    }
     for (; samples < stage; ++samples) {
       Replay up(graph_, contract_, chain_, samples, Replay::probe_gain);
       Replay down(graph_, contract_, chain_, samples, -Replay::probe_gain);

@@ -70,6 +70,17 @@ void Expectation::add_replay(const View& replayed) {
   });
 }
 
+void Expectation::open_as(const View& replayed) {
+  const View walk = replayed.coalesced();
+  parallel_pieces(tensor_.count(), strip_length, [&](int64_t first, int64_t count) {
+    StripOf<double> values;
+    walk.read(first, count, values.data());
+    for (int64_t i = 0; i < count; ++i) {
+      if (!is_finite(difference(values[i], want_[first + i]))) squares_[first + i] = not_a_number;
+    }
+  });
+}
+
 void Expectation::add_probes(const View& up, const View& down, double gain) {
   add([&, ups = up.coalesced(), downs = down.coalesced()](int64_t first, int64_t count,
                                                           double* errors) {

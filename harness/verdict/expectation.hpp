@@ -18,6 +18,8 @@ class Expectation {
 
   // An element for which a replay has no number is open from then on.
   void add_replay(const View& replayed);
+  // The same for a replay that is no sample of the error.
+  void open_as(const View& replayed);
   // Where the graph is linear, a pair of probes counts as a replay. What is not linear, such as a
   // jump that one of them has crossed, counts without being scaled back.
   void add_probes(const View& up, const View& down, double gain);

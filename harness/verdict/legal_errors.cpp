@@ -47,7 +47,8 @@ Manner Manner::of(int64_t replay, TensorId id) {
   return {.random = own,
           .lean = sign(replay % 2 == 0 ? replay / 2 : own.below(2, 0)),
           .shift = sign(shared.below(2, 1)),
-          .scale = replay == 0 ? 1 : 0.7 + 0.7 * shared.bits(2) * 0x1p-32};
+          .scale = replay % 4 == 0 ? 1 : 0.7 + 0.7 * shared.bits(2) * 0x1p-32,
+          .dithers = replay % 2 == 1};
 }
 
 ErringKeeper::ErringKeeper(const Contract& contract, DType dtype, bool is_rounded,
@@ -82,10 +83,15 @@ void ErringKeeper::take(int64_t first, int64_t count, Estimates estimates) {
     errors[i] = is_finite(noise[i]) ? mix * noise[i] : not_a_number;
     values[i] = estimates.value[i] + errors[i];
   });
+  for (int64_t i = 0; manner_.is_quiet && i < count; ++i) {
+    if (std::isnan(errors[i])) continue;
+    errors[i] = std::abs(estimates.value[i]) <= 3 * noise[i] ? -estimates.value[i] : 0;
+    values[i] = estimates.value[i] + errors[i];
+  }
   if (manner_.gain < 0) {
     views_.roundings->read(first, count, roundings.data());
   } else {
-    find_roundings(values.data(), count, roundings.data());
+    find_roundings(values.data(), first, count, roundings.data());
     if (views_.roundings) views_.roundings->write(first, count, roundings.data());
   }
   simd_for(count, [&, estimates, gain = manner_.gain](int64_t i) {
@@ -106,20 +112,25 @@ void ErringKeeper::take(int64_t first, int64_t count, Estimates estimates) {
 }
 
 // A value that the type holds stays as it is. Integers are shifted where floats are scaled.
-void ErringKeeper::find_roundings(const double* values, int64_t count, double* roundings) const {
+void ErringKeeper::find_roundings(const double* values, int64_t first, int64_t count,
+                                  double* roundings) const {
   if (!is_rounded_ || dtype_ == DType::boolean)
     return static_cast<void>(std::fill_n(roundings, count, 0));
   const bool is_float = info(dtype_).is_float;
   const bool is_faithful = contract_.store_is_faithful || dtype_ == DType::e8m0;
   const double scale = is_float ? manner_.scale : 1;
-  simd_for(count, [=, grid = Grid(dtype_), offset = is_float ? 0 : manner_.scale - 1,
-                   inverse = 1 / scale, push = is_faithful ? 0.499 * manner_.lean : 0](int64_t i) {
-    const double value = values[i];
-    const double moved = value * scale + offset;
-    const double rounded = grid.round(moved + push * std::copysign(grid.gap(moved), moved));
-    const bool stays = (grid.round(value) == value) | !is_finite(value);
-    roundings[i] = stays ? 0 : (rounded - offset) * inverse - value;
-  });
+  simd_for(
+      count, [=, grid = Grid(dtype_), shift = is_float ? 0 : manner_.scale - 1,
+              dither = manner_.dithers && !is_float ? 0x1p-32 : 0, random = manner_.random.fork(1),
+              inverse = 1 / scale, push = is_faithful ? 0.499 * manner_.lean : 0](int64_t i) {
+        const double offset =
+            shift + dither * static_cast<int32_t>(random.bits(static_cast<uint32_t>(first + i)));
+        const double value = values[i];
+        const double moved = value * scale + offset;
+        const double rounded = grid.round(moved + push * std::copysign(grid.gap(moved), moved));
+        const bool stays = (grid.round(value) == value) | !is_finite(value);
+        roundings[i] = stays ? 0 : (rounded - offset) * inverse - value;
+      });
 }
 
 // A type with no NaN saturates, and in the others a value that may overflow is open. A probe's

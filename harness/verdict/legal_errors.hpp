@@ -24,7 +24,13 @@ struct Manner {
   // random error, that treats equal values alike. At 1 it is the type's own rounding.
   double scale;
   double gain = 1;  // A probe magnifies all errors so many times, and its twin by the negative
+  // Integers are rounded up or down at random, as ties to even are.
+  bool dithers = false;
+  // Nothing is added, but a value within its noise of zero becomes zero. So results meet poles
+  // exactly.
+  bool is_quiet = false;
 
+  static Manner quiet() { return {.lean = -1, .scale = 1, .is_quiet = true}; }
   // The even replays have one manner for all tensors, so that errors add up from node to node. The
   // odd ones have one for each, so that they do not cancel.
   static Manner of(int64_t replay, TensorId id);
@@ -46,7 +52,7 @@ class ErringKeeper : public Sink {
   void take(int64_t first, int64_t count, Estimates estimates) override;
 
  private:
-  void find_roundings(const double* values, int64_t count, double* roundings) const;
+  void find_roundings(const double* values, int64_t first, int64_t count, double* roundings) const;
   void settle_range(const double* noise, int64_t count, double* values) const;
 
   const Contract& contract_;

@@ -98,7 +98,7 @@ void Replay::advance() {
     }
     if (gain_ > 1) roundings_[id] = std::make_shared<TensorData>(tensor, DType::f32);
     if (roundings_[id]) views.roundings = roundings_[id]->view();
-    Manner manner = Manner::of(number_, id);
+    Manner manner = number_ == quiet ? Manner::quiet() : Manner::of(number_, id);
     manner.gain = gain_;
     sinks.push_back(&keepers.emplace_back(contract_, tensor.dtype,
                                           !op_of(node).is_exact(graph_, node), manner, views));

@@ -8,6 +8,8 @@ namespace ulpgate {
 // sample of what a correct kernel's may be.
 class Replay {
  public:
+  static constexpr int64_t quiet = -1;  // As a number: see Manner::is_quiet
+
   // `chain` must have passed each node before this does.
   Replay(const Graph& graph, const Contract& contract, const Fp64Chain& chain, int64_t number,
          double gain = 1);

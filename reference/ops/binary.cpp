@@ -83,12 +83,16 @@ PointwiseOp::Formula comparison(Compare compare, const Context& context) {
   const bool keeps_nan = context.contract.functions_keep_nan;
   // A replay has no way to carry "either 0 or 1" on, so there the result is open.
   const double of_nan = context.purpose == Purpose::replay ? infinity : 1;
+  // Errors take a replay across a jump, but hardly ever to the one point where two values are
+  // equal.
+  const bool is_at_one_point = compare(0, 1) == compare(1, 0);
+  const double of_close = is_at_one_point ? of_nan : 1;
   return formula_from([=](Uncertain a, Uncertain b) {
     const double doubt = a.bound + b.bound;
     const bool is_close = (doubt > 0) & (std::abs(a.value - b.value) <= doubt);
     const bool is_free = (std::isnan(a.value) | std::isnan(b.value)) & !keeps_nan;
     return Uncertain{compare(a.value, b.value) ? 1.0 : 0.0, is_free    ? of_nan
-                                                            : is_close ? 1.0
+                                                            : is_close ? of_close
                                                                        : 0.0};
   });
 }

@@ -114,7 +114,10 @@ TEST_P(RandomGraphs, PassACorrectKernel) {
   constexpr size_t count = 600;
   const TempDir folder;
   std::string batch = "--graph\n";
-  for (uint32_t seed = 0; seed < count; ++seed) {
+  // These meet an equality, a pole or a tie exactly, which random errors miss.
+  std::vector<uint32_t> seeds{664, 1392, 2127, 4671, 5018, 5205, 6445, 8241};
+  for (uint32_t seed = 0; seed < count; ++seed) seeds.push_back(seed);
+  for (const uint32_t seed : seeds) {
     folder.write(fmt::format("{}.json", seed), RandomGraph(seed).json());
     batch += fmt::format("--case={}.json\n", seed);
   }

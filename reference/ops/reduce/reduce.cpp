@@ -117,7 +117,9 @@ struct Reducer {
         bound += is_finite(value[lane]) ? terms() * rule.underflow * high[lane] : infinity;
       set(lane, value[lane], bound);
       const bool may_wrap = reduction.adds_integers && !SumRule::fits_s32(high[lane]);
-      if (may_wrap || high[lane] * (1 + relative) > rule.max) out.bound[lane] = infinity;
+      // fp64 may have underflowed too, and then made NaN of an infinity.
+      const bool is_lost = low[lane] == 0 && std::isnan(value[lane]);
+      if (may_wrap || is_lost || high[lane] * (1 + relative) > rule.max) out.bound[lane] = infinity;
     }
   }
 
