@@ -61,19 +61,26 @@ std::string element_name(const Tensor& tensor, int64_t index) {
 }
 
 // Whether the wrong elements start where an offset of some width would wrap, and fit that.
+bool fits_wrapped(const Suspect& run, TensorId id, int64_t period) {
+  const View& view = run.views[id];
+  Values values = run.values;
+  values[id] = run.copy_of(id, view);
+  std::byte* data = values[id]->view().data;
+  const int64_t size = info(view.dtype).bytes;
+  for (int64_t at = period; at < view.count(); at += period)
+    std::copy_n(data, std::min(period, view.count() - at) * size, data + at * size);
+  return run.fits(values);
+}
+
 Explanation wrapped_offsets_into(const Suspect& suspect, TensorId id) {
   const View& view = suspect.views[id];
   // An offset in bytes wraps after fewer elements.
   for (const int bits : {32, 31, 30, 29, 16, 15}) {
     const int64_t period = int64_t{1} << bits;
     if (view.count() <= period || !suspect.values[id]->is_viewed_as_stored()) continue;
-    Values values = suspect.values;
-    values[id] = suspect.copy_of(id, view);
-    std::byte* data = values[id]->view().data;
-    const int64_t size = info(view.dtype).bytes;
-    for (int64_t at = period; at < view.count(); at += period)
-      std::copy_n(data, std::min(period, view.count() - at) * size, data + at * size);
-    if (!suspect.fits(values)) continue;
+    if (!fits_wrapped(suspect, id, period)) continue;
+    // On a sparse fill, any fault that gives zeros fits.
+    if (suspect.has_fresh_run() && !fits_wrapped(suspect.fresh(0), id, period)) continue;
     return Cause{"offset-wraps",
                  fmt::format("offsets into {} wrap at 2^{} elements: the outputs are right for "
                              "the elements that such offsets reach",

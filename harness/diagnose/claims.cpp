@@ -4,6 +4,7 @@
 
 #include "harness/diagnose/adder.hpp"
 #include "harness/diagnose/court.hpp"
+#include "harness/diagnose/rerun.hpp"
 
 // The claims that an op makes, and those that hold for any op that adds.
 namespace ulpgate {
@@ -53,6 +54,34 @@ bool is_borne_out(const Suspect& suspect, const Hypothesis& hypothesis) {
          (!hypothesis.trigger || !passes_after(hypothesis.trigger));
 }
 
+// The median relative error of the samples, beyond the rounding of the store.
+double usual_error(const Suspect& run, TensorId id, bool only_wrong) {
+  const auto output = std::ranges::find(run.evidence.outputs, id, &OutputEvidence::tensor);
+  std::vector<Sample> samples = output->wrong;
+  if (!only_wrong) samples.insert(samples.end(), output->right.begin(), output->right.end());
+  const Grid grid(run.views[id].dtype);
+  std::vector<double> errors;
+  for (const Sample& sample : samples) {
+    const double error = std::abs(beyond_store(grid, sample.got, sample.want) / sample.want);
+    if (is_finite(error)) errors.push_back(error);
+  }
+  std::ranges::sort(errors);
+  return errors.empty() ? 0 : errors[errors.size() / 2];
+}
+
+// Where a fill leaves few terms of a long sum alive, a lost one changes all results by one factor.
+// A factor that is wrong in itself is about as wrong on random inputs, though their limit may hide
+// it.
+bool is_factor_as_wrong_afresh(const Suspect& suspect) {
+  if (!suspect.rig || suspect.rig->terms <= 1024 || suspect.fresh_draws() == 0) return true;
+  const TensorId id = suspect.evidence.first_wrong().tensor;
+  for (int64_t draw = 0; draw < suspect.fresh_draws(); ++draw) {
+    if (16 * usual_error(suspect.fresh(draw), id, false) >= usual_error(suspect, id, true))
+      return true;
+  }
+  return false;
+}
+
 // Finds by bisection a run of terms that one sum does not add once each.
 std::optional<Miscount> measure_miscount(const Adder& adder) {
   const auto is_off = [&](int64_t first, int64_t end) {
@@ -98,8 +127,11 @@ Explanation known_fault(const Suspect& suspect) {
           &run == &suspect ? own[i].predict : op.hypotheses(run.context, run.node).at(i).predict;
       return fits_of(through_epilogue(run.context, run.node, predict));
     };
-    claims.push_back(
-        {own[i].cause, test, own[i].is_local, [&, i] { return is_borne_out(suspect, own[i]); }});
+    const auto confirm = [&, i] {
+      return is_borne_out(suspect, own[i]) &&
+             (own[i].cause.code != "inexact-factor" || is_factor_as_wrong_afresh(suspect));
+    };
+    claims.push_back({own[i].cause, test, own[i].is_local, confirm});
   }
   std::ranges::move(store_claims(suspect), std::back_inserter(claims));
   return best_claim(suspect, claims);
@@ -145,6 +177,7 @@ Explanation constant_error(const Suspect& suspect) {
     claims.push_back(
         claim({"constant-factor", fmt::format("every result is {:.7g} times its value", factor)},
               factor, 0));
+    claims.back().confirm = [&] { return is_factor_as_wrong_afresh(suspect); };
   }
   return best_claim(suspect, claims);
 }

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/error.hpp"
 #include "harness/diagnose/adder.hpp"
 #include "harness/diagnose/fusion.hpp"
 #include "harness/diagnose/miniature.hpp"
+#include "harness/run/offline.hpp"
 #include "harness/verdict/direct.hpp"
 #include "reference/anatomy.hpp"
 
@@ -26,11 +28,35 @@ constexpr Inquiry inquiries[] = {
 constexpr int64_t huge_elements = 1 << 28;
 constexpr Inquiry frugal_inquiries[] = {wrapped_offsets, old_contents, known_fault};
 
-Explanation unless_it_throws(const std::function<Explanation()>& inquire) {
+// A further run that the backend refuses or fails tells nothing.
+Explanation unless_refused(const std::function<Explanation()>& inquire) {
   try {
     return inquire();
-  } catch (const std::exception&) {
+  } catch (const Unsupported&) {
     return std::nullopt;
+  } catch (const KernelError&) {
+    return std::nullopt;
+  } catch (const Untestable&) {
+    return std::nullopt;
+  } catch (const NotExported&) {
+    return std::nullopt;
+  } catch (const InputError&) {
+    // A changed graph need not be a valid one.
+    return std::nullopt;
+  } catch (const std::bad_alloc&) {
+    return std::nullopt;
+  }
+}
+
+// Any other exception is a bug in the search. It ends the search and is told beside the failure,
+// which it must not replace.
+Explanation telling_own_errors(const std::function<Explanation()>& search,
+                               const std::string& code = "") {
+  try {
+    return unless_refused(search);
+  } catch (const std::exception& error) {
+    return Cause{code, fmt::format("the search for the cause ended in ulpgate's own error: {}",
+                                   error.what())};
   }
 }
 
@@ -63,7 +89,7 @@ Explanation diagnose_kernel(Program& program, const Terms& terms, const Values& 
   std::span<const Inquiry> chosen = inquiries;
   if (suspect.graph.element_total() > huge_elements) chosen = frugal_inquiries;
   for (const auto inquire : chosen) {
-    Explanation found = unless_it_throws([&] { return inquire(suspect); });
+    Explanation found = unless_refused([&] { return inquire(suspect); });
     if (found) return Cause{found->code, found->words + region};
   }
   return Cause{"", "the cause is unknown" + region};
@@ -71,11 +97,15 @@ Explanation diagnose_kernel(Program& program, const Terms& terms, const Values& 
 
 Explanation find_cause(Program& program, const Terms& terms, const Values& run, Extent extent) {
   const Graph& graph = program.graph();
-  Explanation found;
-  if (graph.element_total() <= huge_elements)
-    found = narrow_inner_tensor(graph, terms.contract, run);
-  return found || !Anatomy(graph).has_direct_limits ? found
-                                                    : diagnose_kernel(program, terms, run, extent);
+  const bool is_deep = !Anatomy(graph).has_direct_limits;
+  for (const auto inquire : {narrow_inner_tensor, cut_operands, usual_slip}) {
+    if (graph.element_total() > huge_elements) break;
+    Explanation found = unless_refused([&] { return inquire(program, terms.contract, run); });
+    if (found) return found;
+    // The other two have sharper counterparts where there are direct limits.
+    if (!is_deep) break;
+  }
+  return is_deep ? std::nullopt : diagnose_kernel(program, terms, run, extent);
 }
 
 // Terms that cancel in pairs leave just what the order of the sum has rounded away.
@@ -105,38 +135,44 @@ Explanation order_of_sum(Program& program, const Requirement& broken,
   return std::nullopt;
 }
 
-}  // namespace
-
-Explanation diagnose(Program& program, const Terms& terms, const Values& run,
-                     const OutputResult* wrong) {
+Explanation search_outputs(Program& program, const Terms& terms, const Values& run,
+                           const OutputResult* wrong) {
   if (wrong != nullptr && wrong->wrong > 0 && Anatomy(program.graph()).has_direct_limits) {
     const auto search = [&](Program& small, const Values& small_run) {
       return find_cause(small, terms, small_run, Extent::corner);
     };
     Explanation found =
-        unless_it_throws([&] { return search_miniature(program, terms, run, *wrong, search); });
+        unless_refused([&] { return search_miniature(program, terms, run, *wrong, search); });
     if (found) return found;
   }
-  return unless_it_throws([&] { return find_cause(program, terms, run, Extent::whole); });
+  return find_cause(program, terms, run, Extent::whole);
+}
+
+}  // namespace
+
+Explanation diagnose(Program& program, const Terms& terms, const Values& run,
+                     const OutputResult* wrong) {
+  return telling_own_errors([&] { return search_outputs(program, terms, run, wrong); });
 }
 
 Explanation diagnose_part(Program& program, const Terms& terms, std::span<const size_t> nodes,
                           const Values& all, const OutputResult* wrong) {
-  return unless_it_throws([&] {
+  return telling_own_errors([&] {
     const Part part(program.graph(), nodes);
     Program alone(program.plugin(), part.graph);
-    return diagnose(alone, terms, alone.run(part.inputs_from(all)), wrong);
+    return search_outputs(alone, terms, alone.run(part.inputs_from(all)), wrong);
   });
 }
 
 Explanation diagnose_property(Program& program, const Terms& terms, const Values& run,
                               const Requirement& broken, const OtherThreads& other_threads) {
   if (program.graph().nodes.size() > 1) return std::nullopt;
-  return unless_it_throws([&]() -> Explanation {
+  const auto search = [&]() -> Explanation {
     if (broken.property != Property::exact) return order_of_sum(program, broken, other_threads);
     const Suspect suspect(program, terms, run, broken.output);
     return suspect.evidence.wrong_count() > 0 ? known_fault(suspect) : std::nullopt;
-  });
+  };
+  return telling_own_errors(search, fmt::format("not-{}", to_string(broken.property)));
 }
 
 }  // namespace ulpgate

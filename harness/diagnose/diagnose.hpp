@@ -6,7 +6,7 @@
 #include "reference/hypothesis.hpp"
 
 // Names the cause of a failure from the outputs and from further runs of the kernel. Nothing here
-// throws: a run that fails only leaves the cause unknown.
+// throws: a run that fails only leaves the cause unknown, and a bug in the search is told in words.
 namespace ulpgate {
 
 // `run` holds the inputs and the wrong outputs of `program`, and `wrong` is the verdict on the

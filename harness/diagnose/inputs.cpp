@@ -66,6 +66,40 @@ Cause unread(const Tensor& input) {
                                        input.name)};
 }
 
+// A lost term, or a division by infinity, also gives zero for a subnormal. It goes on doing so when
+// the inputs grow, or it spoils ordinary results.
+bool spares_normal_values(const Suspect& suspect) {
+  if (!suspect.has_fresh_run()) return true;
+  if (!is_flushed_result(suspect, suspect.fresh(0).evidence)) return false;
+  const TensorId result = suspect.evidence.first_wrong().tensor;
+  const auto is_lost = [least = info(suspect.views[result].dtype).min_normal](const Sample& s) {
+    return s.got == 0 && std::abs(s.want) - s.bound >= least;
+  };
+  return std::ranges::none_of(suspect.graph.of_kind(TensorKind::input), [&](TensorId id) {
+    const DTypeInfo& type = info(suspect.views[id].dtype);
+    if (!is_wide_float(suspect.views[id].dtype)) return false;
+    const auto grow = [&](double x) { return std::abs(x) < 1 ? std::ldexp(x, type.precision) : x; };
+    const auto inputs = suspect.with_inputs(grow, id);
+    if (!inputs) return false;
+    const Suspect grown(suspect.program, suspect.terms, suspect.program.run(*inputs));
+    return std::ranges::any_of(grown.evidence.wrong(), is_lost);
+  });
+}
+
+// A variance that overflows hides src and scale too, but only on large inputs.
+bool is_ignored_on_fresh_inputs(const Suspect& suspect, TensorId id) {
+  if (!suspect.has_fresh_run()) return true;
+  const Suspect& fresh = suspect.fresh(0);
+  const auto inputs = with_other_values(fresh, id);
+  if (!inputs) return true;
+  const Values run = suspect.program.run(*inputs);
+  const TensorId result = suspect.evidence.first_wrong().tensor;
+  return std::ranges::all_of(fresh.evidence.outputs, [&](const OutputEvidence& output) {
+    return output.tensor != result ||
+           (same_samples(output, output.wrong, run) && same_samples(output, output.right, run));
+  });
+}
+
 }  // namespace
 
 Explanation flushed_subnormals(const Suspect& suspect) {
@@ -74,7 +108,7 @@ Explanation flushed_subnormals(const Suspect& suspect) {
   const auto is_telling = [least = info(suspect.views[output.tensor].dtype).least](
                               const Sample& s) { return std::abs(s.want) >= least && is_gross(s); };
   if (is_flushed_result(suspect, suspect.evidence) &&
-      std::ranges::any_of(output.wrong, is_telling)) {
+      std::ranges::any_of(output.wrong, is_telling) && spares_normal_values(suspect)) {
     return Cause{"subnormals-flushed", "subnormal results are stored as zero: " +
                                            example_of(suspect.evidence.wrong().front())};
   }
@@ -88,7 +122,8 @@ Explanation flushed_subnormals(const Suspect& suspect) {
     if (const auto changed = suspect.with_inputs(flush, id)) flushed[id] = (*changed)[id];
   }
   if (flushed == suspect.values ||
-      !is_flushed_result(suspect, Suspect(suspect.program, suspect.terms, flushed).evidence))
+      !is_flushed_result(suspect, Suspect(suspect.program, suspect.terms, flushed).evidence) ||
+      !spares_normal_values(suspect))
     return std::nullopt;
   return Cause{"subnormals-flushed",
                "subnormal inputs are read as zero: taken so, the outputs are right"};
@@ -164,7 +199,9 @@ Explanation ignored_input(const Suspect& suspect) {
     const auto is_alike = [&](const Sample& a, const Sample& b) {
       return output.rule.accepts(a.want, a.bound + b.bound, round_to(dtype, b.want));
     };
-    if (std::ranges::equal(due, suspect.evidence.wrong(), is_alike)) continue;
+    if (std::ranges::equal(due, suspect.evidence.wrong(), is_alike) ||
+        !is_ignored_on_fresh_inputs(suspect, id))
+      continue;
     return unread(suspect.graph.tensors[id]);
   }
   return std::nullopt;
