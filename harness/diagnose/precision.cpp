@@ -118,6 +118,8 @@ Explanation long_chain(const Suspect& suspect) {
   // In a chain, terms too small to change a large one are lost one by one. A tree adds them first.
   const Adder adder(suspect.program, *suspect.rig);
   if (adder.widest_gap() < contract.accumulator_bits + 2) return std::nullopt;
+  // A kernel that loses a lone term too has no chain to blame.
+  if (adder.sum({{0, 0x1p14}}) == 0) return std::nullopt;
   const double small = std::ldexp(0x1p14, -contract.accumulator_bits - 1);
   std::vector<Term> terms;
   for (int64_t k = 0; k < n; ++k) terms.push_back({k, small});

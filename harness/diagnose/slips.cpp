@@ -19,6 +19,10 @@ namespace {
 constexpr int64_t most_elements = 1 << 25;
 // Each costs at most one evaluation of the graph, where the verdict on a failure takes 32.
 constexpr size_t most_slips = 16;
+// Each may cost a verdict.
+constexpr int most_hearings = 2;
+// A product that rounds after each term is far slower than the reference's.
+constexpr int64_t most_products = 1 << 19;
 
 using Nodes = std::vector<size_t>;
 using Row = std::span<double>;
@@ -55,15 +59,20 @@ void map_rows(const Context& context, const Node& node, int64_t axis,
   context.views[node.dst()].permuted(order).coalesced().write(0, src.count(), values.data());
 }
 
-Rerun::Step softmax_with(Sum sum, bool subtracts_max = true) {
+enum class Formula : uint8_t { stable, without_max, log_of_quotient };
+
+Rerun::Step softmax_with(Sum sum, Formula formula = Formula::stable) {
   return [=](const Context& context, const Node& node) {
     std::vector<double> powers;
     map_rows(context, node, node.attrs.integer("axis"), [&](Row row) {
-      const double max = subtracts_max ? std::ranges::max(row) : 0;
+      const double max = formula == Formula::without_max ? 0 : std::ranges::max(row);
       powers.clear();
       for (const double x : row) powers.push_back(round_to(DType::f32, std::exp(x - max)));
       const double total = round_to(DType::f32, sum.of(powers));
-      if (is_logsoftmax(node)) {
+      if (is_logsoftmax(node) && formula == Formula::log_of_quotient) {
+        for (size_t i = 0; i < row.size(); ++i)
+          row[i] = std::log(round_to(DType::f32, powers[i] / total));
+      } else if (is_logsoftmax(node)) {
         for (const double log = std::log(total); double& x : row) x = x - max - log;
       } else {
         std::ranges::transform(powers, row.begin(), [=](double power) { return power / total; });
@@ -97,6 +106,32 @@ Rerun::Step norm_with(NormSteps steps) {
       const double root = steps.adds_eps_outside ? std::sqrt(var) + eps : std::sqrt(var + eps);
       for (size_t i = 0; i < row.size(); ++i) row[i] = (row[i] - mean) / root * scale[i] + shift[i];
     });
+  };
+}
+
+Rerun::Step serial_product(DType accumulator) {
+  return [grid = Grid(accumulator)](const Context& context, const Node& node) {
+    const View& dst = context.views[node.dst()];
+    const int64_t depth = context.view(node, "src").dims.back();
+    const int64_t rows = dst.dims.end()[-2];
+    const int64_t columns = dst.dims.back();
+    const auto operand = [&](std::string_view role, int64_t from_end) {
+      Dims dims = dst.dims;
+      dims.end()[-from_end] = depth;
+      return values_of(context.view(node, role).broadcast(dims).coalesced());
+    };
+    const std::vector<double> src = operand("src", 1);
+    const std::vector<double> wei = operand("wei", 2);
+    std::vector<double> sums(dst.count());
+    for (int64_t row = 0; row < dst.count() / columns; ++row) {
+      double* sum = &sums[row * columns];
+      for (int64_t k = 0; k < depth; ++k) {
+        const double* factors = &wei[(row / rows * depth + k) * columns];
+        const double x = src[row * depth + k];
+        for (int64_t i = 0; i < columns; ++i) sum[i] = grid.round(sum[i] + x * factors[i]);
+      }
+    }
+    dst.write(0, dst.count(), sums.data());
   };
 }
 
@@ -142,11 +177,6 @@ std::set<int64_t> tails_of(int64_t n) {
     if (n > width && n % width != 0) tails.insert(n % width);
   }
   return tails;
-}
-
-Cause lost_tail(const Node& node, int64_t lost, int64_t n) {
-  return {"lost-term",
-          fmt::format("the last {} of {} terms are missing in {}", lost, n, node.name)};
 }
 
 // The reference on the inputs of one run, and the kernel's distance from it.
@@ -332,32 +362,69 @@ class Catalogue {
     if (nodes.empty() || seen_.distance.mismatches == 0) return;
     list.push_back({{"overflow", "the max is not subtracted, so exp leaves the range of f32"},
                     nodes,
-                    softmax_with({}, false),
+                    softmax_with({}, Formula::without_max),
                     true});
+    if (!is_logsoftmax(graph_.nodes[nodes.front()])) return;
+    list.push_back({{"overflow", "the log is taken of the softmax, which underflows"},
+                    nodes,
+                    softmax_with({}, Formula::log_of_quotient),
+                    true});
+  }
+
+  void add_tails(const Nodes& nodes, int64_t n, const std::function<Rerun::Step(int64_t)>& step) {
+    for (const int64_t lost : tails_of(n)) {
+      const std::string words =
+          fmt::format("the last {} of {} terms are missing in {}", lost, n, names_of(nodes));
+      list.push_back({{"lost-term", words}, nodes, step(lost)});
+    }
+  }
+
+  void add_accumulators(const Nodes& nodes, const std::function<Rerun::Step(DType)>& step) {
+    for (const DType dtype : {DType::bf16, DType::f16}) {
+      if (seen_.contract.accumulator_bits <= info(dtype).precision) continue;
+      const std::string words =
+          fmt::format("the sums of {} are kept in {}", names_of(nodes), to_string(dtype));
+      list.push_back({{"narrow-accumulator", words}, nodes, step(dtype)});
+    }
+  }
+
+  std::string names_of(const Nodes& nodes) const {
+    std::vector<std::string> names;
+    for (const size_t index : nodes) names.push_back(graph_.nodes[index].name);
+    return join(names, " and ");
   }
 
   void add_of_sums(size_t index) {
     const Node& node = graph_.nodes[index];
+    if (node.op == "matmul") return add_of_product(index);
     const bool is_softmax = is_plain_softmax(node);
-    if (!is_softmax && node.op != "matmul" && !is_row_norm(node)) return;
-    const Dims& dims = graph_.input(node, "src").dims;
+    if (!is_softmax && !is_row_norm(node)) return;
+    const Dims& dims = graph_.dst(node).dims;
     const int64_t axis = is_softmax ? node.attrs.integer("axis") : std::ssize(dims) - 1;
     const auto adding = [&](Sum sum) { return is_softmax ? softmax_with(sum) : norm_with({sum}); };
-    for (const int64_t lost : tails_of(dims[axis])) {
+    add_tails({index}, dims[axis], [&](int64_t lost) {
       // Keys that attention skips are missing from the product too.
-      const Rerun::Step step = node.op == "matmul" ? with_tail(axis, lost, 0)
-                               : is_softmax && !is_logsoftmax(node)
-                                   ? with_tail(axis, lost, -infinity)
-                                   : adding({.lost = lost});
-      list.push_back({lost_tail(node, lost, dims[axis]), {index}, step});
-    }
-    for (const DType dtype : {DType::bf16, DType::f16}) {
-      if (node.op == "matmul" || seen_.contract.accumulator_bits <= info(dtype).precision) break;
-      list.push_back(
-          {{"narrow-accumulator", fmt::format("{} adds in {}", node.name, to_string(dtype))},
-           {index},
-           adding({.accumulator = dtype})});
-    }
+      return is_softmax && !is_logsoftmax(node) ? with_tail(axis, lost, -infinity)
+                                                : adding({.lost = lost});
+    });
+    add_accumulators({index}, [&](DType dtype) { return adding({.accumulator = dtype}); });
+  }
+
+  // A fused kernel computes the products of one src in one loop.
+  void add_of_product(size_t index) {
+    const std::optional<TensorId> src = graph_.nodes[index].input("src");
+    const Nodes nodes = nodes_where(
+        [&](const Node& node) { return node.op == "matmul" && node.input("src") == src; });
+    if (nodes.front() != index) return;
+    const Dims& dims = graph_.tensors[src.value()].dims;
+    add_tails(nodes, dims.back(),
+              [&](int64_t lost) { return with_tail(std::ssize(dims) - 1, lost, 0); });
+    const auto is_small_and_plain = [&](size_t each) {
+      const Node& node = graph_.nodes[each];
+      return node.inputs.size() == 2 && is_wide_float(graph_.dst(node).dtype) &&
+             graph_.dst(node).count() * dims.back() <= most_products;
+    };
+    if (std::ranges::all_of(nodes, is_small_and_plain)) add_accumulators(nodes, serial_product);
   }
 
   const Comparison& seen_;
@@ -372,7 +439,7 @@ bool holds_on_fresh_inputs(Program& program, const Comparison& seen, const Slip&
   const Values slipped = fresh.with(slip);
   const Distance distance(fresh.graph, fresh.run, slipped);
   if (slip.needs_large_inputs)
-    return fresh.distance.mismatches > 0 && distance.is_far_below(fresh.distance);
+    return fresh.distance.mismatches > 0 && distance.is_below(fresh.distance, 32);
   return !fresh.distance.is_below(distance, 1.5) && fresh.passes_without(slipped);
 }
 
@@ -383,24 +450,26 @@ Explanation usual_slip(Program& program, const Contract& contract, const Values&
   if (graph.element_total() > most_elements || program.plugin().is_offline()) return std::nullopt;
   const Comparison seen{graph, contract, run};
   const std::vector<Slip> slips = Catalogue(seen).list;
-  const Slip* best = nullptr;
-  Values slipped;
-  Distance least = seen.distance;
+  std::vector<std::pair<const Slip*, Distance>> closer;
   for (const Slip& slip : slips) {
-    Values values = seen.with(slip);
-    const Distance distance(graph, run, values);
-    // Among near equals, the first wins.
-    if (!distance.is_far_below(seen.distance) || !distance.is_below(least, 1.25)) continue;
-    best = &slip;
-    slipped = std::move(values);
-    least = distance;
+    const Distance distance(graph, run, seen.with(slip));
+    if (distance.is_far_below(seen.distance)) closer.emplace_back(&slip, distance);
   }
-  if (best == nullptr || !holds_on_fresh_inputs(program, seen, *best) ||
-      !seen.passes_without(slipped))
-    return std::nullopt;
-  return Cause{
-      best->cause.code,
-      best->cause.words + ": the reference gives the kernel's outputs once it does the same"};
+  int hearings = 0;
+  for (const auto& [slip, distance] : closer) {
+    // Among near equals, the first that holds wins.
+    const auto beats_it = [&own = distance](const auto& rival) {
+      return rival.second.is_below(own, 1.25);
+    };
+    if (std::ranges::any_of(closer, beats_it)) continue;
+    if (++hearings > most_hearings) break;
+    if (!holds_on_fresh_inputs(program, seen, *slip) || !seen.passes_without(seen.with(*slip)))
+      continue;
+    return Cause{
+        slip->cause.code,
+        slip->cause.words + ": the reference gives the kernel's outputs once it does the same"};
+  }
+  return std::nullopt;
 }
 
 }  // namespace ulpgate
