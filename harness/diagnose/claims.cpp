@@ -128,8 +128,10 @@ Explanation known_fault(const Suspect& suspect) {
       return fits_of(through_epilogue(run.context, run.node, predict));
     };
     const auto confirm = [&, i] {
-      return is_borne_out(suspect, own[i]) &&
-             (own[i].cause.code != "inexact-factor" || is_factor_as_wrong_afresh(suspect));
+      // A narrower store would hide the factor on random inputs.
+      const bool is_factor = own[i].cause.code == "inexact-factor" &&
+                             suspect.graph.dst(suspect.node).dtype == DType::f32;
+      return is_borne_out(suspect, own[i]) && (!is_factor || is_factor_as_wrong_afresh(suspect));
     };
     claims.push_back({own[i].cause, test, own[i].is_local, confirm});
   }

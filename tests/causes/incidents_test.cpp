@@ -130,6 +130,53 @@ TEST(CauseOf, ALostTermSaysWhichAndWhere) {
   expect_cause("--backend=model:fault=one-term-lost" + problem, "lost-term", "only dst[6,18]");
 }
 
+std::string fused(const std::string& fault, const std::string& fill, const std::string& graph) {
+  return "--backend=model:fault=" + fault + " --graph --fill=" + fill +
+         " --case=" + source_path("cases/zoo/" + graph + ".json");
+}
+
+TEST(CauseOf, AFusedNormSaysWhichEpsItAdds) {
+  const auto norm = [](const std::string& fault) {
+    return fused(fault, "steered:fill=near-eps", "residual_rms_norm");
+  };
+  expect_cause(norm("add-norm-other-eps"), "misplaced-eps", "eps is about 1e-05, not 1e-06");
+  expect_cause(norm("add-norm-eps-ignored"), "misplaced-eps", "eps is not added");
+  expect_cause(norm("add-norm-eps-outside-root"), "misplaced-eps", "outside the root");
+}
+
+TEST(CauseOf, AFusedLossTellsTwoOverflowsApart) {
+  expect_cause(fused("loss-without-max", "outliers", "loss"), "overflow", "max is not subtracted");
+  expect_cause(fused("loss-from-probability", "outliers", "loss"), "overflow", "the log is taken");
+}
+
+TEST(CauseOf, AFusedProductSaysWhichOperandIsCut) {
+  expect_cause(fused("mlp-down-from-tf32", "balanced", "mlp"), "narrow-operands",
+               "as in TF32: in further runs, w_down keeps 11 bits;");
+}
+
+TEST(CauseOf, ALostSubnormalTermIsNoFlush) {
+  expect_cause(
+      "--backend=model:fault=last-term-lost --reduce --dt=f16 --alg=mean --fill=single 3x4100:3x1",
+      "lost-term", "the last term is missing");
+}
+
+TEST(CauseOf, AMeanThatIsAlwaysZeroIsNotGuessed) {
+  if (!has_backend("eigen")) GTEST_SKIP() << "Eigen is not installed";
+  const Outcome outcome = run_ulpgate("--backend=eigen --reduce --alg=mean --dt=f16 1x65536:1x1");
+  for (const Result& result : outcome.results) {
+    if (result.status != Status::failed) continue;
+    EXPECT_TRUE(is_symptom(result.cause) || result.cause == "narrow-accumulator") << result.detail;
+  }
+}
+
+TEST(CauseOf, AVarianceThatOverflowsIsNoIgnoredInput) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=model:acc=f16 --lnorm --dir=FWD_I --dt=f16 --flags=CH "
+      "--fill=uniform:min=-1000:max=1000 4x16");
+  ASSERT_EQ(outcome.status, 1) << outcome;
+  EXPECT_NE(outcome.results.at(0).cause, "input-ignored") << outcome;
+}
+
 TEST(Softmax, NamesALostTermThoughOtherRowsEndInNan) {
   const Outcome outcome = run_ulpgate(
       "--backend=model:fault=last-term-lost --softmax --fill=specials --seed=7 3x12 67x2052");

@@ -179,6 +179,18 @@ void centre_groups(const View& src, const NormShape& norm) {
   });
 }
 
+// Moves each group until rounding its mean to `dtype` changes next to nothing.
+void move_means_onto(DType dtype, const View& src, const NormShape& norm) {
+  norm.patch(src, [=, n = norm.members(src.dims)](const View& members, int64_t, int64_t first) {
+    std::vector<double> row(n);
+    members.read(first, n, row.data());
+    const double mean = Miscount().sum(row) / static_cast<double>(n);
+    const double step = round_to(dtype, mean) - mean;
+    for (double& x : row) x += is_finite(step) ? step : 0;
+    members.write(first, n, row.data());
+  });
+}
+
 }  // namespace
 
 std::vector<Hypothesis> NormOp::hypotheses(const Context& context, const Node& node) const {
@@ -212,6 +224,13 @@ std::vector<Hypothesis> NormOp::hypotheses(const Context& context, const Node& n
     add("narrow-intermediate",
         fmt::format("the mean is rounded to {} before it is subtracted", to_string(dtype)),
         {.mean_type = dtype});
+    // A long sum that drifts may end near such a mean by chance, and random inputs show neither.
+    if (n > context.contract.longest_chain &&
+        context.graph.input(node, "src").dtype == DType::f32) {
+      list.back().cure = [=, src = *node.input("src")](std::span<const View> inputs) {
+        move_means_onto(dtype, inputs[src], norm);
+      };
+    }
     add("narrow-intermediate",
         fmt::format("the normalised value is rounded to {} before scale and shift",
                     to_string(dtype)),
