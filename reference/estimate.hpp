@@ -41,6 +41,7 @@ struct EstimateStrip {
 struct NoisyStrip : EstimateStrip {
   StripOf<double> noise;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the base knows no noise
   Estimates estimates() const { return {value.data(), bound.data(), nullptr, noise.data()}; }
 };
 

@@ -123,7 +123,13 @@ std::optional<Cause> CallSequence::explain_failure(const Terms& terms) {
   const auto [change, id] = calls_[current_];
   if (change == Change::first) return std::nullopt;
   const auto passes_at = [&](MemoryNeeds needs) {
-    return first_wrong(judge_outputs(graph_, terms, program_.run(moved_inputs(needs)))) == nullptr;
+    // Twice, since a kernel may fail on every other call.
+    const auto passes = [&] {
+      return first_wrong(judge_outputs(graph_, terms, program_.run(moved_inputs(needs)))) ==
+             nullptr;
+    };
+    const bool passes_once = passes();
+    return passes_once && passes();
   };
   if (change == Change::address) {
     const auto fails_here = [&] {

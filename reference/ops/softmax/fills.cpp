@@ -83,10 +83,11 @@ Recipe ramp_recipe(const Tensor& tensor, int64_t stride, int64_t n, double direc
   });
 }
 
-// Beside the first power, each other one is just under half a step of f16. Further draws raise it,
-// so that whole blocks of them are, for as long as they all come to a few steps.
-Recipe sink_recipe(int64_t draw, int64_t stride, int64_t n) {
-  const double height = 8.25 + 1.375 * static_cast<double>(draw);  // Four times the power
+// Beside the first power, each other one is just under half a step of the 16-bit type. Further
+// draws raise it, so that whole blocks of them are, for as long as they all come to a few steps.
+Recipe sink_recipe(const FillPlan& plan, int64_t stride, int64_t n) {
+  const double first = plan.steering.has_f16 ? 8.25 : 6.125;
+  const double height = first + 1.375 * static_cast<double>(plan.draw);  // Four times the power
   Recipe recipe =
       by_place(Pattern::uniform(0, 0.5), stride, n,
                [height](double old, int64_t place) { return place == 0 ? height : old; });
@@ -148,7 +149,7 @@ double plan_softmax_fill(const FillPlan& plan) {
     if (plan.fill == "rising") *src = ramp_recipe(tensor, stride, n, 1);
     if (plan.fill == "falling") *src = ramp_recipe(tensor, stride, n, -1);
     if (plan.fill == "sunken") *src = sunken_recipe(tensor, plan.steering, stride, n);
-    if (plan.fill == "sink") *src = sink_recipe(plan.draw, stride, n);
+    if (plan.fill == "sink") *src = sink_recipe(plan, stride, n);
     if (plan.fill == "masked") {
       const int64_t rows = tensor.count() / n;
       src->patch = mask_rows(axis, n, plan.draw * rows, plan.node.attrs.flag("inf_as_zero"));
