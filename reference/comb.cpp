@@ -10,7 +10,7 @@ namespace ulpgate {
 namespace {
 
 // Of all draws together.
-constexpr int64_t cheap_elements = int64_t{1} << 25;
+constexpr int64_t cheap_elements = int64_t{1} << 22;
 constexpr int64_t affordable_elements = int64_t{1} << 30;
 
 }  // namespace

@@ -17,6 +17,7 @@ constexpr int64_t first_draw = int64_t{1} << 20;
 constexpr size_t most_inputs = 12;
 constexpr int64_t long_enough = 1024;
 constexpr int64_t small_elements = 1 << 20;
+constexpr size_t few_nodes = 16;
 
 // Integers that are scaled for a sum near 1 are all zero, unless weights can take the scale.
 Case with_telling_fill(Case test) {
@@ -116,7 +117,7 @@ bool CallSequence::must_judge(const Values& run) {
   // The call before the last has the same inputs, and is always judged.
   if (calls_[current_].change == Change::address) return !is_same_as_before_;
   return current_ == 0 || current_ + 2 == calls_.size() || is_same_as_before_ ||
-         graph_.element_total() <= small_elements;
+         (graph_.element_total() <= small_elements && graph_.nodes.size() <= few_nodes);
 }
 
 std::optional<Cause> CallSequence::explain_failure(const Terms& terms) {

@@ -7,7 +7,9 @@
 #include "harness/run/part.hpp"
 #include "harness/verdict/direct.hpp"
 #include "harness/verdict/expectation.hpp"
+#include "harness/verdict/tally.hpp"
 #include "reference/anatomy.hpp"
+#include "reference/ops/movement.hpp"
 #include "reference/pointwise.hpp"
 
 namespace ulpgate {
@@ -87,7 +89,7 @@ std::vector<OutputResult> DeepJudge::judge_past_certain_nodes(const Values& valu
 }
 
 std::vector<OutputResult> DeepJudge::judge(const Values& values) {
-  while (next_ < graph_.nodes.size()) advance();
+  for (; next_ < graph_.nodes.size(); ++next_) chain_.advance();
   const std::vector<OutputResult> direct = judge_past_certain_nodes(values);
   const std::vector<TensorId> ids = graph_.of_kind(TensorKind::output);
   std::vector<OutputResult> results(ids.size());
@@ -97,7 +99,13 @@ std::vector<OutputResult> DeepJudge::judge(const Values& values) {
     if (const auto found = std::ranges::find(direct, tensor.name, &OutputResult::name);
         found != direct.end()) {
       results[i] = *found;
+    } else if (chain_.certain()[ids[i]]) {
+      Tally tally(tensor, values[ids[i]]->view(), StoreRule(contract_, tensor.dtype, false));
+      tally.open(all_axes(tensor.dims.size()));
+      send_view(chain_.view(ids[i]), false, 0, tally);
+      results[i] = tally.result();
     } else {
+      first_.advance_to_end();
       pending[i]
           .emplace(tensor, contract_, chain_.view(ids[i]))
           .add_replay(first_.unrounded(ids[i]));

@@ -59,7 +59,9 @@ Recipe absorbed_recipe(const FillPlan& plan, int64_t axis, int64_t n) {
 
 // Live scores have few bits, so that any type holds them on the way.
 Recipe comb_recipe(const FillPlan& plan, int64_t axis) {
-  const Comb comb(plan, "src", {axis}, 32, plan.steering.elements > 0 ? 4096 : 512);
+  // One lost term of n changes their sum by 1 / n, but a sum that they weigh by 1 / sqrt(n).
+  const bool may_weigh = plan.steering.elements > 0 && !is_logsoftmax(plan.node);
+  const Comb comb(plan, "src", {axis}, 32, may_weigh ? 4096 : 512);
   return comb.recipe(dead_score,
                      [](double uniform) { return std::floor(uniform * 128 - 64) / 128; });
 }
