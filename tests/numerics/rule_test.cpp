@@ -30,7 +30,7 @@ TEST(Rule, WhatOneReplayOfAllHasIsAllowed) {
 }
 
 TEST(Rule, OneErrorThatASliceSharesPassesAndTwentyTimesThatFails) {
-  std::mt19937_64 engine(1);
+  std::mt19937_64 engine(1);  // NOLINT(bugprone-random-generator-seed): tests repeat
   std::normal_distribution<double> normal;
   int false_alarms = 0;
   int escapes = 0;
