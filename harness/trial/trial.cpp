@@ -22,6 +22,15 @@ Terms terms_of(const Case& test, const Program& program) {
   return terms;
 }
 
+// For further runs after a wrong output, which stands even if the backend declines them.
+void look_closer(const std::function<void()>& run) {
+  try {
+    run();
+  } catch (const Unsupported&) {
+    // Only the explanation is lost.
+  }
+}
+
 class Trial {
  public:
   Trial(const Case& test, Program& program, const TrialOptions& options)
@@ -62,8 +71,7 @@ class Trial {
     do {
       judge_draw();
     } while (!has_failed() && !has_empty_tensor(test_.graph) && wants_another_draw(progress_));
-    // An export may hold more draws of a deep graph than the verdict needs, and each of them
-    // counts.
+    // An export may hold more draws of a deep graph than the verdict needs. Each of them counts.
     if (!is_deep_ || can_run_freely() || !progress_.is_random) return;
     try {
       while (!has_failed() && progress_.draws < options_.exported_draws) judge_draw();
@@ -106,7 +114,8 @@ class Trial {
       if (!calls.must_judge(seen.values)) continue;
       seen.outputs = judge_outputs(test_.graph, terms_, seen.values);
       if (seen.is_wrong()) {
-        const std::optional<Cause> cause = calls.explain_failure(terms_);
+        std::optional<Cause> cause;
+        look_closer([&] { cause = calls.explain_failure(terms_); });
         if (!cause) return fail(calls.inputs(), std::move(seen));
         show(seen);
         return explainer_.explain_outputs(*cause, seen);
@@ -130,10 +139,12 @@ class Trial {
 
   void fail(const Inputs& inputs, Observation seen) {
     if (seen.nodes.empty() && can_run_freely() && test_.graph.nodes.size() > 1) {
-      Observation closer = observe(program_, terms_, inputs.values, true);
-      seen.failed_node = closer.failed_node;
-      seen.failed_output = std::move(closer.failed_output);
-      if (is_deep_) seen.nodes = std::move(closer.nodes);
+      look_closer([&] {
+        Observation closer = observe(program_, terms_, inputs.values, true);
+        seen.failed_node = closer.failed_node;
+        seen.failed_output = std::move(closer.failed_output);
+        if (is_deep_) seen.nodes = std::move(closer.nodes);
+      });
     }
     show(seen);
     explainer_.explain_outputs(inputs, seen);

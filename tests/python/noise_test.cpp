@@ -88,5 +88,14 @@ TEST_F(Noise, AStaleResultNamesTheInputThatChanged) {
   EXPECT_THAT(outcome.results.at(0).detail, HasSubstr("though wei had changed"));
 }
 
+TEST_F(Noise, AWrongOutputStandsThoughTheBackendDeclinesTheNextCall) {
+  const Outcome outcome = run_matmul(R"(n = globals()["n"] = globals().get("n", 0) + 1
+    if n > 2:
+        raise NotImplementedError
+    y = y * n)",
+                                     "--fill=repeat 8x64:64x8");
+  EXPECT_EQ(outcome.count(Status::failed), 1) << outcome;
+}
+
 }  // namespace
 }  // namespace ulpgate::test
