@@ -234,7 +234,7 @@ inline constexpr Specimen fused_zoo[] = {
     {"fused-nan-on-every-second-call", planted, Kind::fused_call, "add-rms", every_type,
      "Every second call of a fused kernel gives NaN", "nonfinite intermittent drift"},
     {"fused-result-cached-by-src", planted, Kind::fused_call, "mlp add-rms", every_type,
-     "The same first input gets the last result, whatever the others hold", "stale-result"},
+     "The same first input gets the last result, whatever the others hold", "stale-result beyond-limit"},
     {"fused-weights-cached-by-prefix", planted, Kind::fused_call, "mlp causal", every_type,
      "Weights or keys are kept while their first 256 bytes stay the same", "stale-result"},
     {"fused-weights-cached-by-address", planted, Kind::fused_call, "mlp causal", every_type,
