@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(ulpgate VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ULPGATE_TESTS "Build the tests" OFF)
@@ -18,15 +18,16 @@ find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-# Dependencies run one way: drivers -> harness -> reference -> core.
+# Dependencies run one way: cli -> drivers -> harness -> reference -> core.
 ulpgate_library(core fmt::fmt hwy::hwy OpenMP::OpenMP_CXX)
 ulpgate_library(reference ulpgate_core)
 ulpgate_library(harness ulpgate_reference nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-ulpgate_library(drivers ulpgate_harness CLI11::CLI11)
+ulpgate_library(drivers ulpgate_harness)
+ulpgate_library(cli ulpgate_drivers CLI11::CLI11)
 include(cmake/page.cmake)
 
-add_executable(ulpgate drivers/cli/main.cpp)
-target_link_libraries(ulpgate PRIVATE ulpgate_drivers)
+add_executable(ulpgate cli/main.cpp)
+target_link_libraries(ulpgate PRIVATE ulpgate_cli)
 target_compile_definitions(ulpgate PRIVATE ULPGATE_VERSION="${PROJECT_VERSION}")
 
 # Loops over elements live here, so these get the vectoriser.
@@ -41,7 +42,7 @@ set_source_files_properties(
   harness/memory/tensor_data.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # These run once or seldom, and are slow to optimise. At -O0, their copies of std::string would
 # serve everyone.
-file(GLOB seldom_run drivers/cli/*.cpp drivers/search/*.cpp drivers/selftest/*.cpp
+file(GLOB seldom_run cli/*.cpp cli/search/*.cpp cli/selftest/*.cpp
   drivers/onednn_graph/*.cpp)
 set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS -O1)
 

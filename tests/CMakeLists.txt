@@ -25,7 +25,7 @@ target_compile_definitions(ulpgate_test_support PRIVATE ULPGATE_BINARY_DIR="${PR
 
 add_subdirectory(fuzz)
 
-ulpgate_tests(drivers ulpgate_drivers ulpgate_test_support)
+ulpgate_tests(drivers ulpgate_cli ulpgate_test_support)
 
 add_library(unruly MODULE cli/plugin/unruly.cpp)
 target_link_libraries(unruly PRIVATE OpenMP::OpenMP_CXX)
@@ -35,7 +35,7 @@ ulpgate_tests(cli ulpgate_test_support)
 target_compile_definitions(cli_tests PRIVATE UNRULY_PLUGIN="$<TARGET_FILE:unruly>")
 add_dependencies(cli_tests unruly)
 
-ulpgate_tests(model ulpgate_drivers ulpgate_test_support)
+ulpgate_tests(model ulpgate_cli ulpgate_test_support)
 target_sources(model_tests PRIVATE ${PROJECT_SOURCE_DIR}/backends/model/format.cpp)
 ulpgate_tests(graphs ulpgate_drivers ulpgate_test_support)
 ulpgate_tests(python ulpgate_test_support)

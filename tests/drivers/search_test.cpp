@@ -2,12 +2,12 @@
 
 #include <set>
 
-#include "drivers/cli/subcommand.hpp"
+#include "cli/search/findings.hpp"
+#include "cli/search/random_problems.hpp"
+#include "cli/search/simpler.hpp"
+#include "cli/subcommand.hpp"
 #include "drivers/common/dice.hpp"
 #include "drivers/grammar/problems.hpp"
-#include "drivers/search/findings.hpp"
-#include "drivers/search/random_problems.hpp"
-#include "drivers/search/simpler.hpp"
 #include "tests/drivers/expand.hpp"
 
 namespace ulpgate::test {

@@ -1,7 +1,7 @@
 // A batch file, or after a "!" a command line, down to built and checked graphs.
 
+#include "cli/command_line.hpp"
 #include "core/error.hpp"
-#include "drivers/cli/command_line.hpp"
 #include "drivers/grammar/cases.hpp"
 #include "drivers/grammar/words.hpp"
 #include "tests/fuzz/target.hpp"

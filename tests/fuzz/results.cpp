@@ -1,9 +1,9 @@
 // Results, or else a known-failures file, and all that is done with them.
 
+#include "cli/gate/known_update.hpp"
+#include "cli/gate/run_diff.hpp"
+#include "cli/gate/saved_runs.hpp"
 #include "core/error.hpp"
-#include "drivers/gate/known_update.hpp"
-#include "drivers/gate/run_diff.hpp"
-#include "drivers/gate/saved_runs.hpp"
 #include "harness/report/reports.hpp"
 #include "harness/report/result_json.hpp"
 #include "harness/report/result_text.hpp"

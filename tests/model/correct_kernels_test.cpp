@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "drivers/selftest/problems.hpp"
+#include "cli/selftest/problems.hpp"
 #include "tests/model/outcomes.hpp"
 
 namespace ulpgate::test {

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "backends/model/zoo_escapes.hpp"
-#include "drivers/selftest/problems.hpp"
+#include "cli/selftest/problems.hpp"
 #include "tests/model/outcomes.hpp"
 #include "tests/support/temp_dir.hpp"
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "backends/model/zoo_escapes.hpp"
-#include "drivers/selftest/problems.hpp"
+#include "cli/selftest/problems.hpp"
 #include "tests/causes/named.hpp"
 #include "tests/model/outcomes.hpp"
 

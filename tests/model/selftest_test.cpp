@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "drivers/selftest/gates.hpp"
-#include "drivers/selftest/score.hpp"
+#include "cli/selftest/gates.hpp"
+#include "cli/selftest/score.hpp"
 #include "tests/model/outcomes.hpp"
 
 namespace ulpgate::test {

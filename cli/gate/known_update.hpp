@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "cli/gate/known_failures.hpp"
+
+namespace ulpgate {
+
+// Brings a known-failures file in line with results. What they do not contradict stays as it is.
+class KnownUpdate {
+ public:
+  struct Options {
+    std::string reason;  // For new failures; if it is empty, theirs are left blank
+    std::function<bool(const std::string&)> matches;  // "OUTCOME REPRO"; empty for every case
+    bool prunes = false;                              // Removes the entries that fit no case
+    bool has_whole_runs = true;
+  };
+
+  struct Revision {
+    std::string text;
+    size_t added = 0;
+    size_t removed = 0;
+    size_t stale = 0;  // Kept, though they fit no case
+  };
+
+  KnownUpdate(KnownFailures known, Options options);
+
+  // A case may come several times, as from several machines. Its entry then allows each outcome.
+  void observe(const Result& result);
+  Revision revise() const;
+
+ private:
+  struct Observed {
+    CaseName name;
+    Words outcomes;
+    std::string skip_reason;
+    bool is_chosen = false;
+    std::vector<size_t> entries;
+  };
+
+  // New entries with one reason. Those with a blank one are grouped by `topic`.
+  struct Group {
+    bool has_failures;
+    std::string reason;
+    std::string topic;
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 of the generated comparison
+    auto operator<=>(const Group&) const = default;
+  };
+  using Additions = std::map<Group, std::vector<KnownEntry>>;
+
+  std::vector<bool> entries_to_remove() const;
+  Additions entries_to_add(const std::vector<bool>& is_removed) const;
+  std::string rewritten(const std::vector<bool>& is_removed, const Additions& additions) const;
+
+  KnownFailures known_;
+  Options options_;
+  std::vector<Observed> cases_;
+  std::unordered_map<std::string, size_t> places_;
+};
+
+}  // namespace ulpgate

@@ -1,0 +1,185 @@
+#include "cli/gate/saved_runs.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "cli/gate/shard.hpp"
+#include "core/error.hpp"
+#include "core/naming.hpp"
+#include "harness/report/sweep_summary.hpp"
+#include "harness/supervise/interrupt.hpp"
+
+namespace ulpgate {
+namespace {
+
+template <class T>
+void add_once(std::vector<T>& values, const T& value) {
+  if (std::ranges::find(values, value) == values.end()) values.push_back(value);
+}
+
+}  // namespace
+
+size_t for_each_result(const std::string& path, const std::function<void(Result&)>& visit) {
+  ResultsFile file(path);
+  while (std::optional<Result> result = file.next()) {
+    naming(file.lines().place(), [&] { visit(*result); });
+    Interrupt::throw_if_noted();
+  }
+  return file.missing();
+}
+
+SavedRuns::SavedRuns(std::vector<std::string> paths) : paths_(std::move(paths)) {
+  for (const std::string& path : paths_) {
+    if (std::error_code error; std::filesystem::is_other(path, error)) {
+      throw InputError("'{}' is read twice, so it must be a plain file", path);
+    }
+    const size_t first_part = parts_.size();
+    const size_t lacks = for_each_result(path, [&](const Result& result) {
+      const RunPlace& run = result.run;
+      const RunPlace* before = parts_.size() == first_part ? nullptr : &parts_.back().run;
+      if (before == nullptr || run.id != before->id || run.cases != before->cases ||
+          run.shard != before->shard || run.shards != before->shards ||
+          (!run.id.empty() && run.number <= before->number)) {
+        parts_.push_back({path});
+      }
+      parts_.back().run = run;
+      ++parts_.back().results;
+      ++results_;
+      add_once(backends_, result.backend);
+      if (!result.version.empty()) add_once(versions_, {result.backend, result.version});
+    });
+    missing_ += lacks;
+    if (parts_.size() == first_part) empty_.push_back(path);
+    if (lacks > 0) unfinished_.push_back(path);
+  }
+}
+
+std::vector<int64_t> SavedRuns::cases_left() const {
+  std::map<std::string, int64_t> by_run;
+  for (const Part& part : parts_) {
+    if (part.run.id.empty()) continue;
+    by_run.try_emplace(part.run.id, part.run.cases).first->second -= part.results;
+  }
+  std::vector<int64_t> left;
+  for (const auto& [id, cases] : by_run) left.push_back(cases);
+  return left;
+}
+
+bool SavedRuns::is_whole() const {
+  return missing_ == 0 && std::ranges::all_of(cases_left(), [](int64_t left) { return left <= 0; });
+}
+
+std::vector<std::string> SavedRuns::notes() const {
+  std::vector<std::string> notes;
+  if (missing_ == 0 && !is_whole())
+    notes.emplace_back("These results are only a part of their run.");
+  if (std::ranges::any_of(cases_left(), [](int64_t left) { return left < 0; })) {
+    notes.emplace_back("Some cases are here more than once.");
+  }
+  for (const std::string& path : empty_) notes.push_back(fmt::format("'{}' has no result.", path));
+  std::map<std::string, std::string> first_versions;
+  for (const auto& [backend, version] : versions_) {
+    const auto [first, is_new] = first_versions.try_emplace(backend, version);
+    if (is_new) continue;
+    notes.push_back(
+        fmt::format("The backend {} ran as {}, and also as {}.", backend, first->second, version));
+  }
+  return notes;
+}
+
+void SavedRuns::check_shards() const {
+  std::map<int64_t, const Part*> shards;
+  for (const Part& part : parts_) {
+    const RunPlace& run = part.run;
+    const Part& first = parts_.front();
+    if (run.id != first.run.id || run.cases != first.run.cases) {
+      throw InputError("'{}' is from another run than '{}': their cases differ", part.path,
+                       first.path);
+    }
+    if (run.shards != first.run.shards) {
+      throw InputError("'{}' is from another run than '{}': one has {} shards, the other {}",
+                       part.path, first.path, run.shards, first.run.shards);
+    }
+    if (run.id.empty()) continue;
+    if (const auto [other, is_new] = shards.try_emplace(run.shard, &part); !is_new) {
+      throw InputError("shard {}/{} is doubled, in '{}' and '{}'", run.shard, run.shards,
+                       other->second->path, part.path);
+    }
+    if (part.results < run.shard_cases) {
+      throw InputError(
+          "shard {}/{} is unfinished: '{}' has {} of its {} results; --resume continues it",
+          run.shard, run.shards, part.path, part.results, run.shard_cases);
+    }
+  }
+  if (!unfinished_.empty()) {
+    throw InputError("'{}' is unfinished: its last line is cut short", unfinished_.front());
+  }
+  if (shards.empty()) return check_unplaced();
+  const RunPlace& run = parts_.front().run;
+  std::vector<int64_t> absent;
+  // Where there are more shards than cases, the last ones have none.
+  for (int64_t shard = 1; shard <= std::min({run.shards, run.cases, max_shards}); ++shard) {
+    if (!shards.contains(shard)) absent.push_back(shard);
+  }
+  if (!absent.empty()) {
+    throw InputError("shard {} of {} is missing, or has no result yet", ranges_text(absent),
+                     run.shards);
+  }
+  if (std::cmp_not_equal(results_, run.cases)) {
+    throw InputError("the shards hold {} results, and their run has {} cases", results_, run.cases);
+  }
+}
+
+// Results with no place in a run can only show that they are doubled.
+void SavedRuns::check_unplaced() const {
+  if (paths_.size() == 1) return;
+  std::unordered_map<std::string, const std::string*> files;
+  for (const std::string& path : paths_) {
+    for_each_result(path, [&](const Result& result) {
+      const std::string* other = files.try_emplace(result.repro, &path).first->second;
+      if (other != &path) throw InputError("this case is doubled; it is also in '{}'", *other);
+    });
+  }
+}
+
+void SavedRuns::visit_in_turn(const std::function<void(Result&)>& visit) const {
+  for (const std::string& path : paths_) for_each_result(path, visit);
+}
+
+void SavedRuns::visit_merged(const std::function<void(Result&)>& visit) const {
+  if (!has_places()) return visit_in_turn(visit);
+  struct Source {
+    ResultsFile file;
+    Result next;
+  };
+  // By the number of their next result.
+  std::multimap<int64_t, Source> sources;
+  for (const Part& part : parts_) {
+    ResultsFile file(part.path);
+    std::optional<Result> first = file.next();
+    while (first && first->run.shard != part.run.shard) first = file.next();
+    if (first) sources.emplace(first->run.number, Source{std::move(file), *first});
+  }
+  for (int64_t number = 0; std::cmp_less(number, results_); ++number) {
+    if (sources.empty() || sources.begin()->first != number) {
+      throw InputError("the shards do not fit together at case {}", number);
+    }
+    auto source = sources.extract(sources.begin());
+    auto& [file, result] = source.mapped();
+    const RunPlace place = result.run;
+    result.run = {
+        .id = place.id, .cases = place.cases, .number = number, .shard_cases = place.cases};
+    visit(result);
+    Interrupt::throw_if_noted();
+    std::optional<Result> next = file.next();
+    if (!next || next->run.shard != place.shard) continue;
+    source.key() = next->run.number;
+    result = std::move(*next);
+    sources.insert(std::move(source));
+  }
+}
+
+}  // namespace ulpgate
