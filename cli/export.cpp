@@ -38,7 +38,7 @@ std::string take_folder(Words& arguments, std::string_view usage) {
 class Exporter {
  public:
   Exporter(std::string folder, TensorFormat format, std::optional<int64_t> rounds)
-      : folder_(std::move(folder)), kernel_(exporting_kernel(folder_, format)), rounds_(rounds) {}
+      : folder_(std::move(folder)), format_(format), rounds_(rounds) {}
 
   void add(const PlannedCase& planned) {
     Words words = planned.words;
@@ -50,7 +50,8 @@ class Exporter {
     if (planned.test != nullptr) {
       Case test = *planned.test;
       test.wanted_kernels = test.skipped_kernels = {};
-      result = Runner(kernel_, {.exported_draws = rounds_.value_or(1)}).run(test);
+      result = Runner(exporting_backend(folder_, format_), {.exported_draws = rounds_.value_or(1)})
+                   .run(test);
     }
     if (result.status == Status::skipped) {
       ++skips_[result.detail];
@@ -79,7 +80,7 @@ class Exporter {
 
  private:
   std::string folder_;
-  OfflineKernel kernel_;
+  TensorFormat format_;
   std::optional<int64_t> rounds_;
   std::set<std::string> seen_;  // A batch file may name one case for several backends
   std::map<std::string, int64_t> skips_;

@@ -27,10 +27,10 @@ Graph matmul_graph(DType dtype) {
 }
 
 // Runs in the worker. Each trait travels as a property, with a tab between its two values.
-Result measure(Plugin& plugin, std::span<const std::string> words) {
+Result measure(Backend& backend, std::span<const std::string> words) {
   Result result;
   try {
-    for (const Trait& trait : probe_sums(plugin, matmul_graph(parse_dtype(words.front()))))
+    for (const Trait& trait : probe_sums(backend, matmul_graph(parse_dtype(words.front()))))
       result.properties.push_back({trait.name, trait.agrees, trait.measured + '\t' + trait.stated});
   } catch (const KernelError& error) {
     return {.status = Status::failed, .cause = error.cause(), .detail = error.what()};

@@ -3,8 +3,8 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cfenv>
+#include <utility>
 
 #include "core/dims.hpp"
 
@@ -16,7 +16,7 @@ int& threads_setting() {
   return threads;
 }
 
-std::atomic<bool> is_abandoned = false;
+thread_local const EarlyExit* innermost_exit = nullptr;
 
 }  // namespace
 
@@ -24,13 +24,15 @@ int thread_count() { return threads_setting(); }
 void set_thread_count(int threads) { threads_setting() = threads; }
 int thread_index() { return omp_get_thread_num(); }
 
-EarlyExit::~EarlyExit() { is_abandoned = false; }
-void EarlyExit::request() const { is_abandoned = true; }
-bool EarlyExit::is_requested() const { return is_abandoned; }
+EarlyExit::EarlyExit() : outer_(std::exchange(innermost_exit, this)) {}
+EarlyExit::~EarlyExit() { innermost_exit = outer_; }
 
 void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
+  const auto is_abandoned = [exit = innermost_exit] {
+    return exit != nullptr && exit->is_requested();
+  };
   if (count <= 1 || thread_count() == 1 || omp_in_parallel() != 0) {
-    for (int64_t index = 0; index < count && !is_abandoned; ++index) task(index);
+    for (int64_t index = 0; index < count && !is_abandoned(); ++index) task(index);
     return;
   }
   // Long runs keep each thread on its own pages; several per thread balance the load.
@@ -41,7 +43,7 @@ void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
     std::fesetenv(FE_DFL_ENV);
 #pragma omp for schedule(dynamic, run) nowait
     for (int64_t index = 0; index < count; ++index) {
-      if (!is_abandoned) task(index);
+      if (!is_abandoned()) task(index);
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 
@@ -27,18 +28,22 @@ void parallel_ranges(int64_t count, int64_t elements_per_item,
 void parallel_pieces(int64_t count, int64_t piece,
                      const std::function<void(int64_t, int64_t)>& task);
 
-// Abandons work whose outcome is already known. From request() until this ends, parallel_for starts
-// no task, so whatever is computed meanwhile must be thrown away. One may exist at a time.
+// Abandons work whose outcome is already known. From request() until this ends, the loops of the
+// thread that made it start no task, so whatever they compute meanwhile must be thrown away.
 class EarlyExit {
  public:
-  EarlyExit() = default;
+  EarlyExit();
   ~EarlyExit();
   EarlyExit(const EarlyExit&) = delete;
   EarlyExit& operator=(const EarlyExit&) = delete;
 
   // From any thread.
-  void request() const;
-  bool is_requested() const;
+  void request() { is_requested_ = true; }
+  bool is_requested() const { return is_requested_; }
+
+ private:
+  const EarlyExit* outer_;
+  std::atomic<bool> is_requested_ = false;
 };
 
 // Fewer elements than this cost less than waking a thread.

@@ -15,8 +15,7 @@ Values run_over(const Suspect& suspect, double old) {
     contents[id] = suspect.copy_of(id, constant);
     contents[id]->publish();
   }
-  return run_kernel(*suspect.program.plugin().prepare(suspect.program.graph()), suspect.values,
-                    contents);
+  return suspect.program.backend().prepare(suspect.program.graph())->run(suspect.values, contents);
 }
 
 }  // namespace
@@ -52,7 +51,7 @@ Explanation in_place(const Suspect& suspect) {
   Graph apart = suspect.program.graph();
   for (Tensor& tensor : apart.tensors) tensor.stored_in.reset();
   if (apart == suspect.program.graph()) return std::nullopt;
-  if (!suspect.fits(Program(suspect.program.plugin(), apart).run(suspect.values)))
+  if (!suspect.fits(Program(suspect.program.backend(), apart).run(suspect.values)))
     return std::nullopt;
   return Cause{"in-place",
                "it is wrong only in place: with a dst of its own, the same inputs pass"};

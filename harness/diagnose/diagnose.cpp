@@ -159,7 +159,7 @@ Explanation diagnose_part(Program& program, const Terms& terms, std::span<const 
                           const Values& all, const OutputResult* wrong) {
   return telling_own_errors([&] {
     const Part part(program.graph(), nodes);
-    Program alone(program.plugin(), part.graph);
+    Program alone(program.backend(), part.graph);
     return search_outputs(alone, terms, alone.run(part.inputs_from(all)), wrong);
   });
 }

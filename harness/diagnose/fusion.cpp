@@ -85,7 +85,7 @@ std::vector<TensorId> f32_factors(const Graph& graph) {
       const Tensor& tensor = graph.tensors[id];
       if (!weights.empty() && (role == "src" || role == weights) &&
           tensor.kind == TensorKind::input && tensor.dtype == DType::f32 &&
-          std::ranges::count(ids, id) == 0 && ids.size() < most_operands)
+          !std::ranges::contains(ids, id) && ids.size() < most_operands)
         ids.push_back(id);
     }
   }
@@ -112,7 +112,7 @@ Explanation narrow_inner_tensor(Program& program, const Contract& contract, cons
   }
   for (const Cast* cast : closer) {
     // An export has no further runs, so it must have finite values that tell.
-    const bool is_telling = program.plugin().is_offline()
+    const bool is_telling = !program.runs_on_demand()
                                 ? Distance(graph, run, plain.values()).mismatches == 0
                                 : shows_on_fresh_inputs(program, contract, run, *cast);
     if (!is_telling) continue;

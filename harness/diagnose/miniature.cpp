@@ -60,7 +60,7 @@ Explanation search_miniature(
     const std::function<Explanation(Program& small, const Values& small_run)>& search) {
   std::optional<Graph> corner = choose_corner(program.graph(), wrong_share_of(wrong));
   if (!corner) return std::nullopt;
-  Program small(program.plugin(), std::move(*corner));
+  Program small(program.backend(), std::move(*corner));
   const Graph& graph = small.graph();
   Values values(run.size());
   for (const TensorId id : graph.of_kind(TensorKind::input)) {

@@ -190,7 +190,7 @@ bool explains(const Misreading& misreading, const Suspect& run) {
 bool is_cured_by_f32(const Misreading& misreading, const Suspect& suspect) {
   try {
     const auto [graph, values] = retyped(suspect, misreading);
-    return suspect.fits_closely(graph, Program(suspect.program.plugin(), graph).run(values));
+    return suspect.fits_closely(graph, Program(suspect.program.backend(), graph).run(values));
   } catch (const Unsupported&) {
     return false;
   }

@@ -18,7 +18,7 @@ Graph with_fewer_sums(const Graph& graph, const SumRig& rig) {
   const SumRig::Operand& terms = rig.operands.front();
   return cropped_graph(graph, 8, [&](const AxisTrace& trace) {
     const TensorId id = graph.nodes.back().input(terms.role).value();
-    return std::ranges::count(terms.axes, trace.axes[id]) > 0;
+    return std::ranges::contains(terms.axes, trace.axes[id]);
   });
 }
 
@@ -83,7 +83,7 @@ Explanation narrow_arithmetic(const Suspect& suspect) {
     for (Tensor& tensor : graph.tensors) tensor.stored_in.reset();
   }
   std::optional<Program> other;
-  if (graph != suspect.program.graph()) other.emplace(suspect.program.plugin(), graph);
+  if (graph != suspect.program.graph()) other.emplace(suspect.program.backend(), graph);
   const Adder adder(other ? *other : suspect.program, *suspect.rig);
   if (Explanation found = narrow_accumulator(suspect, adder)) return found;
   if (adder.operands() < 2 || !is_wide_float(adder.operand_type(0)) ||

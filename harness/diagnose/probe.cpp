@@ -146,11 +146,11 @@ class Prober {
 
 }  // namespace
 
-std::vector<Trait> probe_sums(Plugin& plugin, const Graph& graph) {
-  Program program(plugin, graph);
+std::vector<Trait> probe_sums(Backend& backend, const Graph& graph) {
+  Program program(backend, graph);
   const Node& node = program.graph().nodes.front();
   const Adder adder(program, op_of(node).sum_rig(program.graph(), node).value());
-  return Prober(adder, plugin.info().contract).traits();
+  return Prober(adder, backend.info().contract).traits();
 }
 
 }  // namespace ulpgate

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/run/plugin.hpp"
+#include "harness/run/backend.hpp"
 
 namespace ulpgate {
 
@@ -17,6 +17,6 @@ struct Trait {
 
 // Measures, as a black box, the kernel of one node that adds products. Throws Unsupported or
 // KernelError.
-std::vector<Trait> probe_sums(Plugin& plugin, const Graph& graph);
+std::vector<Trait> probe_sums(Backend& backend, const Graph& graph);
 
 }  // namespace ulpgate

@@ -46,7 +46,7 @@ Values Rerun::with(const Graph& graph, std::span<const size_t> nodes, const Step
   };
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    if (std::ranges::count(nodes, index) > 0) {
+    if (std::ranges::contains(nodes, index)) {
       compute(graph, node, step, values);
     } else if (op_of(node).traits().reads_values && std::ranges::any_of(node.inputs, has_changed)) {
       compute(graph, node, evaluate_into_views, values);

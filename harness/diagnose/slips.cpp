@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
+#include "harness/diagnose/faulty_steps.hpp"
 #include "harness/diagnose/fusion.hpp"
 #include "harness/diagnose/rerun.hpp"
-#include "harness/verdict/keeper.hpp"
 #include "reference/ops/norm/norm.hpp"
 #include "reference/ops/softmax/softmax.hpp"
 
@@ -25,7 +24,6 @@ constexpr int most_hearings = 2;
 constexpr int64_t most_products = 1 << 19;
 
 using Nodes = std::vector<size_t>;
-using Row = std::span<double>;
 
 struct Slip {
   Cause cause;
@@ -34,141 +32,6 @@ struct Slip {
   // Whether only large inputs show it, and then as NaNs, which many faults give.
   bool needs_large_inputs = false;
 };
-
-// How a row is added up.
-struct Sum {
-  int64_t lost = 0;  // Of the last terms
-  DType accumulator = DType::f64;
-
-  double of(std::span<const double> row) const {
-    const auto end = row.end() - std::min(lost, std::ssize(row));
-    if (accumulator == DType::f64) return std::reduce(row.begin(), end);
-    return std::accumulate(row.begin(), end, 0.0,
-                           [&](double sum, double x) { return round_to(accumulator, sum + x); });
-  }
-};
-
-void map_rows(const Context& context, const Node& node, int64_t axis,
-              const std::function<void(Row)>& change) {
-  const View& src = context.view(node, "src");
-  Dims order = all_axes(src.dims.size());
-  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
-  std::vector<double> values = values_of(src.permuted(order).coalesced());
-  for (int64_t first = 0; first < src.count(); first += src.dims[axis])
-    change(Row(values).subspan(first, src.dims[axis]));
-  context.views[node.dst()].permuted(order).coalesced().write(0, src.count(), values.data());
-}
-
-enum class Formula : uint8_t { stable, without_max, log_of_quotient };
-
-Rerun::Step softmax_with(Sum sum, Formula formula = Formula::stable) {
-  return [=](const Context& context, const Node& node) {
-    std::vector<double> powers;
-    map_rows(context, node, node.attrs.integer("axis"), [&](Row row) {
-      const double max = formula == Formula::without_max ? 0 : std::ranges::max(row);
-      powers.clear();
-      for (const double x : row) powers.push_back(round_to(DType::f32, std::exp(x - max)));
-      const double total = round_to(DType::f32, sum.of(powers));
-      if (is_logsoftmax(node) && formula == Formula::log_of_quotient) {
-        for (size_t i = 0; i < row.size(); ++i)
-          row[i] = std::log(round_to(DType::f32, powers[i] / total));
-      } else if (is_logsoftmax(node)) {
-        for (const double log = std::log(total); double& x : row) x = x - max - log;
-      } else {
-        std::ranges::transform(powers, row.begin(), [=](double power) { return power / total; });
-      }
-    });
-  };
-}
-
-struct NormSteps {
-  Sum sum = {};
-  int lost_degrees = 0;
-  bool adds_eps_outside = false;
-};
-
-Rerun::Step norm_with(NormSteps steps) {
-  return [=](const Context& context, const Node& node) {
-    const Dims& dims = context.graph.dst(node).dims;
-    const auto parameter = [&](std::string_view role, double absent) {
-      return node.input(role) ? values_of(context.view(node, role))
-                              : std::vector(dims.back(), absent);
-    };
-    const std::vector<double> scale = parameter("scale", 1);
-    const std::vector<double> shift = parameter("shift", 0);
-    const auto n = static_cast<double>(dims.back());
-    const double eps = eps_of(node);
-    std::vector<double> squares(dims.back());
-    map_rows(context, node, std::ssize(dims) - 1, [&](Row row) {
-      const double mean = is_rms(node) ? 0 : steps.sum.of(row) / n;
-      for (size_t i = 0; i < row.size(); ++i) squares[i] = (row[i] - mean) * (row[i] - mean);
-      const double var = steps.sum.of(squares) / (n - steps.lost_degrees);
-      const double root = steps.adds_eps_outside ? std::sqrt(var) + eps : std::sqrt(var + eps);
-      for (size_t i = 0; i < row.size(); ++i) row[i] = (row[i] - mean) / root * scale[i] + shift[i];
-    });
-  };
-}
-
-Rerun::Step serial_product(DType accumulator) {
-  return [grid = Grid(accumulator)](const Context& context, const Node& node) {
-    const View& dst = context.views[node.dst()];
-    const int64_t depth = context.view(node, "src").dims.back();
-    const int64_t rows = dst.dims.end()[-2];
-    const int64_t columns = dst.dims.back();
-    const auto operand = [&](std::string_view role, int64_t from_end) {
-      Dims dims = dst.dims;
-      dims.end()[-from_end] = depth;
-      return values_of(context.view(node, role).broadcast(dims).coalesced());
-    };
-    const std::vector<double> src = operand("src", 1);
-    const std::vector<double> wei = operand("wei", 2);
-    std::vector<double> sums(dst.count());
-    for (int64_t row = 0; row < dst.count() / columns; ++row) {
-      double* sum = &sums[row * columns];
-      for (int64_t k = 0; k < depth; ++k) {
-        const double* factors = &wei[(row / rows * depth + k) * columns];
-        const double x = src[row * depth + k];
-        for (int64_t i = 0; i < columns; ++i) sum[i] = grid.round(sum[i] + x * factors[i]);
-      }
-    }
-    dst.write(0, dst.count(), sums.data());
-  };
-}
-
-Rerun::Step with_eps(double eps) {
-  return [=](const Context& context, Node node) {
-    node.attrs.values["eps"] = fmt::format("{}", eps);
-    evaluate_into_views(context, node);
-  };
-}
-
-// The node reads an edited copy of each input whose role is one of `roles`.
-Rerun::Step with_edited(const std::vector<std::string>& roles,
-                        const std::function<void(const View&)>& edit) {
-  return [=](Context context, const Node& node) {
-    std::vector<View> views(context.views.begin(), context.views.end());
-    Values copies;
-    for (const auto& [role, id] : node.inputs) {
-      if (std::ranges::count(roles, role) == 0) continue;
-      copies.push_back(std::make_shared<TensorData>(context.graph.tensors[id], views[id].dtype));
-      copy(views[id], copies.back()->view());
-      edit(views[id] = copies.back()->view());
-    }
-    context.views = views;
-    evaluate_into_views(context, node);
-  };
-}
-
-Rerun::Step with_changed(const std::vector<std::string>& roles,
-                         const std::function<double(double)>& change) {
-  return with_edited(roles, [=](const View& view) { change_each(view, change); });
-}
-
-Rerun::Step with_tail(int64_t axis, int64_t lost, double value) {
-  return with_edited({"src"}, [=](const View& src) {
-    change_each(src.sliced(axis, src.dims[axis] - lost, lost), [=](double) { return value; });
-  });
-}
 
 // What loops over whole vectors leave of n terms.
 std::set<int64_t> tails_of(int64_t n) {
@@ -362,12 +225,12 @@ class Catalogue {
     if (nodes.empty() || seen_.distance.mismatches == 0) return;
     list.push_back({{"overflow", "the max is not subtracted, so exp leaves the range of f32"},
                     nodes,
-                    softmax_with({}, Formula::without_max),
+                    softmax_with({}, SoftmaxFormula::without_max),
                     true});
     if (!is_logsoftmax(graph_.nodes[nodes.front()])) return;
     list.push_back({{"overflow", "the log is taken of the softmax, which underflows"},
                     nodes,
-                    softmax_with({}, Formula::log_of_quotient),
+                    softmax_with({}, SoftmaxFormula::log_of_quotient),
                     true});
   }
 
@@ -401,7 +264,9 @@ class Catalogue {
     if (!is_softmax && !is_row_norm(node)) return;
     const Dims& dims = graph_.dst(node).dims;
     const int64_t axis = is_softmax ? node.attrs.integer("axis") : std::ssize(dims) - 1;
-    const auto adding = [&](Sum sum) { return is_softmax ? softmax_with(sum) : norm_with({sum}); };
+    const auto adding = [&](RowSum sum) {
+      return is_softmax ? softmax_with(sum) : norm_with({sum});
+    };
     add_tails({index}, dims[axis], [&](int64_t lost) {
       // Keys that attention skips are missing from the product too.
       return is_softmax && !is_logsoftmax(node) ? with_tail(axis, lost, -infinity)
@@ -447,7 +312,7 @@ bool holds_on_fresh_inputs(Program& program, const Comparison& seen, const Slip&
 
 Explanation usual_slip(Program& program, const Contract& contract, const Values& run) {
   const Graph& graph = program.graph();
-  if (graph.element_total() > most_elements || program.plugin().is_offline()) return std::nullopt;
+  if (graph.element_total() > most_elements || !program.runs_on_demand()) return std::nullopt;
   const Comparison seen{graph, contract, run};
   const std::vector<Slip> slips = Catalogue(seen).list;
   std::vector<std::pair<const Slip*, Distance>> closer;

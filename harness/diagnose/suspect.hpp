@@ -32,7 +32,7 @@ class Suspect {
   int64_t fresh_draws() const;
   const Suspect& fresh(int64_t draw) const;
   // For a search that can do without one, as it must in an export.
-  bool has_fresh_run() const { return fresh_draws() > 0 && !program.plugin().is_offline(); }
+  bool has_fresh_run() const { return fresh_draws() > 0 && program.runs_on_demand(); }
 
   // A copy of a tensor, in its own layout.
   std::shared_ptr<TensorData> copy_of(TensorId id, const View& from) const;

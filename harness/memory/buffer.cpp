@@ -34,7 +34,7 @@ constexpr size_t huge_page = size_t{2} << 20;
 constexpr size_t max_idle = 64;
 
 std::vector<std::unique_ptr<Mapping>>& idle_mappings() {
-  static std::vector<std::unique_ptr<Mapping>> idle;
+  thread_local std::vector<std::unique_ptr<Mapping>> idle;
   return idle;
 }
 

@@ -16,7 +16,7 @@ struct MemoryNeeds {
 struct Mapping;
 
 // Memory that ends against a guard page. Mappings are recycled, since a page fault costs more than
-// filling the page; so the contents start out arbitrary. For the main thread only.
+// filling the page; so the contents start out arbitrary. Each thread has its own pool.
 class Buffer {
  public:
   // The bytes before data() that belong to the buffer as well.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "harness/run/hostile_buffers.hpp"
 #include "harness/verdict/deep.hpp"
 #include "harness/verdict/keeper.hpp"
 #include "reference/anatomy.hpp"

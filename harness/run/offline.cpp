@@ -5,6 +5,7 @@
 
 #include "harness/files/tensor_file.hpp"
 #include "harness/files/text_file.hpp"
+#include "harness/run/callback.hpp"
 #include "harness/run/graph_digest.hpp"
 #include "harness/run/reference_run.hpp"
 #include "harness/run/saved_case.hpp"
@@ -85,31 +86,39 @@ Values read_run(const fs::path& folder, const Graph& graph, Values values) {
   return values;
 }
 
-}  // namespace
-
-OfflineKernel exporting_kernel(fs::path directory, TensorFormat format) {
-  return [directory = std::move(directory), format](const Graph& graph, const Values& inputs) {
-    const fs::path folder = folder_of_run(directory, graph, inputs);
-    if (!fs::exists(folder)) save_case(folder, format, graph, inputs);
-    if (format == TensorFormat::npy) fs::create_directory(folder / "outputs");
-    return run_reference(graph, Contract(), inputs, Floats::as_declared);
-  };
+// The hardware may well be a GPU, so no case is skipped for needing one.
+std::unique_ptr<Backend> export_as_backend(KernelCallback callback) {
+  return callback_backend(
+      {.name = std::string(outputs_backend), .on_gpu = true, .runs_on_demand = false},
+      std::move(callback));
 }
 
-OfflineKernel exported_outputs(const Spec& backend) {
+}  // namespace
+
+std::unique_ptr<Backend> exporting_backend(fs::path directory, TensorFormat format) {
+  return export_as_backend(
+      [directory = std::move(directory), format](const Graph& graph, const Values& inputs) {
+        const fs::path folder = folder_of_run(directory, graph, inputs);
+        if (!fs::exists(folder)) save_case(folder, format, graph, inputs);
+        if (format == TensorFormat::npy) fs::create_directory(folder / "outputs");
+        return run_reference(graph, Contract(), inputs, Floats::as_declared);
+      });
+}
+
+std::unique_ptr<Backend> exported_outputs(const Spec& backend) {
   const std::string* directory = backend.find("dir");
   if (directory == nullptr || backend.settings.size() > 1 || !fs::is_directory(*directory)) {
     throw InputError("expected {}:dir=FOLDER, with a folder that ulpgate export wrote; got '{}'",
                      outputs_backend, backend.text());
   }
-  return [directory = *directory](const Graph& graph, const Values& inputs) {
+  return export_as_backend([directory = *directory](const Graph& graph, const Values& inputs) {
     const fs::path folder = folder_of_run(directory, graph, inputs);
     if (fs::is_directory(folder)) return read_run(folder, graph, inputs);
     throw NotExported(
         "{} is not there: it was left behind, or the export is stale, having been made with other "
         "input files, options or another version of ulpgate",
         folder.string());
-  };
+  });
 }
 
 }  // namespace ulpgate

@@ -4,8 +4,9 @@
 #include <string_view>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "harness/files/tensor_set.hpp"
-#include "harness/run/plugin.hpp"
+#include "harness/run/backend.hpp"
 
 // For hardware that ulpgate cannot run on. An export has a folder for each run of a kernel that a
 // verdict needs. It is named for the graph and the bits of the inputs, so that no output is ever
@@ -19,9 +20,9 @@ constexpr std::string_view outputs_backend = "outputs";
 using NotExported = Error<struct NotExportedKind>;
 
 // Saves each run that it is asked for, and answers with the reference's values.
-OfflineKernel exporting_kernel(std::filesystem::path directory, TensorFormat format);
+std::unique_ptr<Backend> exporting_backend(std::filesystem::path directory, TensorFormat format);
 
 // Answers with the outputs in the export. `backend` is the outputs backend. Throws InputError.
-OfflineKernel exported_outputs(const Spec& backend);
+std::unique_ptr<Backend> exported_outputs(const Spec& backend);
 
 }  // namespace ulpgate

@@ -6,10 +6,11 @@
 #include <bit>
 #include <cfenv>
 #include <cstring>
-#include <deque>
 #include <set>
 
 #include "core/error.hpp"
+#include "harness/run/c_graph.hpp"
+#include "harness/run/hostile_buffers.hpp"
 #include "harness/run/plugin_path.hpp"
 #include "harness/run_causes.hpp"
 #include "reference/coding.hpp"
@@ -60,50 +61,40 @@ ulpgate_backend load_table(const std::string& name) {
   return table;
 }
 
-}  // namespace
-
-// A Graph in the form of the C interface. It points into the Graph.
-class Plugin::Plan::CGraph {
+class Plugin : public Backend {
  public:
-  explicit CGraph(const Graph& graph) {
-    for (const Tensor& tensor : graph.tensors) {
-      std::vector<ulpgate_block>& blocks = blocks_.emplace_back();
-      for (const Block& block : tensor.layout.blocks) blocks.push_back({block.axis, block.extent});
-      tensor_list_.push_back(&tensors.emplace_back(ulpgate_tensor{
-          sizeof(ulpgate_tensor), tensor.name.c_str(), to_string(tensor.dtype).data(),
-          static_cast<ulpgate_tensor_kind>(tensor.kind), tensor.dims.size(), tensor.dims.data(),
-          tensor.layout.strides.data(), blocks.size(), blocks.data(),
-          tensor.stored_in ? static_cast<int64_t>(*tensor.stored_in) : -1, tensor.bytes(), nullptr,
-          -1, 0}));
-    }
-    for (const Node& node : graph.nodes) {
-      std::vector<ulpgate_pair>& attrs = attrs_.emplace_back();
-      for (const auto& [key, value] : node.attrs.values)
-        attrs.push_back({key.c_str(), value.c_str()});
-      node_list_.push_back(&nodes_.emplace_back(ulpgate_node{
-          sizeof(ulpgate_node), node.name.c_str(), node.op.c_str(), attrs.size(), attrs.data(),
-          node.inputs.size(), keep(node.inputs), node.outputs.size(), keep(node.outputs)}));
-    }
-    whole = {sizeof(ulpgate_graph), tensor_list_.size(), tensor_list_.data(), node_list_.size(),
-             node_list_.data()};
-  }
+  Plugin(const Spec& spec, CallWatcher watcher);
+  ~Plugin() override;
 
-  ulpgate_graph whole;
-  std::deque<ulpgate_tensor> tensors;
+  std::unique_ptr<Kernel> prepare(const Graph& graph) override {
+    return std::make_unique<Plan>(*this, graph);
+  }
 
  private:
-  const ulpgate_port* keep(const std::vector<Port>& ports) {
-    std::vector<ulpgate_port>& kept = ports_.emplace_back();
-    for (const Port& port : ports) kept.push_back({port.role.c_str(), port.tensor});
-    return kept.data();
-  }
+  class Plan : public Kernel {
+   public:
+    Plan(Plugin& plugin, const Graph& graph);
+    ~Plan() override { release(); }
 
-  std::vector<std::vector<ulpgate_block>> blocks_;
-  std::vector<std::vector<ulpgate_pair>> attrs_;
-  std::vector<std::vector<ulpgate_port>> ports_;
-  std::deque<ulpgate_node> nodes_;
-  std::vector<const ulpgate_tensor*> tensor_list_;
-  std::vector<const ulpgate_node*> node_list_;
+    Values run(Values inputs, const Values& old_outputs) override;
+
+   private:
+    void take_layouts(const Settings& words);
+    void take_omissions(const Settings& words);
+    void launch(std::span<const Binding> bindings);
+    void release();
+
+    Plugin& plugin_;
+    std::unique_ptr<CGraph> graph_;
+    void* handle_ = nullptr;
+  };
+
+  template <class Call>
+  Spec call(const Call& into_backend);
+
+  ulpgate_backend table_{};
+  void* state_ = nullptr;
+  CallWatcher watcher_;
 };
 
 template <class Call>
@@ -140,18 +131,17 @@ Plugin::Plugin(const Spec& spec, CallWatcher watcher)
       return question == nullptr ? Spec() : call([&](Reply* reply) { question(state_, reply); });
     };
     const Spec words = ask(table_.describe);
-    info_ = {table_.name,
-             word(words, "version"),
-             word(words, "ops"),
-             word(words, "types"),
-             word(words, "settings"),
-             word(words, "device") == "gpu",
-             word(words, "simulated") == "true",
-             word(words, "memory") == "shared",
-             static_cast<size_t>(parse_integer(word(words, "alignment", "1")))};
-    if (!std::has_single_bit(info_.alignment) || info_.alignment > 4096) {
-      throw InputError("its alignment must be a power of two up to 4096, not {}", info_.alignment);
-    }
+    const auto alignment = static_cast<size_t>(parse_integer(word(words, "alignment", "1")));
+    if (!std::has_single_bit(alignment) || alignment > 4096)
+      throw InputError("its alignment must be a power of two up to 4096, not {}", alignment);
+    info_ = {.name = table_.name,
+             .version = word(words, "version"),
+             .ops = word(words, "ops"),
+             .types = word(words, "types"),
+             .settings = word(words, "settings"),
+             .on_gpu = word(words, "device") == "gpu",
+             .simulated = word(words, "simulated") == "true",
+             .memory = {word(words, "memory") == "shared", alignment}};
     info_.contract.apply(ask(table_.contract).settings);
     check_functions(info_.contract);
   } catch (const std::runtime_error& error) {
@@ -159,16 +149,12 @@ Plugin::Plugin(const Spec& spec, CallWatcher watcher)
   }
 }
 
-// The hardware may well be a GPU, so no case is skipped for needing one.
-Plugin::Plugin(OfflineKernel kernel)
-    : info_{.name = "outputs", .on_gpu = true}, offline_(std::move(kernel)) {}
-
 Plugin::~Plugin() {
   if (table_.close != nullptr) call([&](Reply* /*reply*/) { table_.close(state_); });
 }
 
 Plugin::Plan::Plan(Plugin& plugin, const Graph& graph)
-    : plugin_(plugin), offered_(graph), graph_(std::make_unique<CGraph>(graph)) {
+    : Kernel(graph), plugin_(plugin), graph_(std::make_unique<CGraph>(graph)) {
   if (plugin.table_.prepare == nullptr) return;
   const Spec words = plugin.call([&](Reply* reply) {
     return plugin.table_.prepare(plugin.state_, &graph_->whole, &handle_, reply);
@@ -199,7 +185,7 @@ void Plugin::Plan::take_omissions(const Settings& words) {
       throw KernelError(backend_error_cause,
                         fmt::format("the backend omits '{}', which is no output", name));
     }
-    if (std::ranges::count(offered_.nodes, *id, &Node::dst) > 0) decline_for_lack_of(name);
+    if (std::ranges::contains(offered_.nodes, *id, &Node::dst)) decline_for_lack_of(name);
     ids.insert(*id);
   }
   omitted_outputs_.assign(ids.begin(), ids.end());
@@ -221,16 +207,20 @@ void Plugin::Plan::take_layouts(const Settings& words) {
   if (relaid_) graph_ = std::make_unique<CGraph>(*relaid_);
 }
 
-Plugin::Plan::~Plan() { release(); }
-
 void Plugin::Plan::release() {
   if (plugin_.table_.release == nullptr) return;
   plugin_.call([&](Reply* /*reply*/) { plugin_.table_.release(plugin_.state_, handle_); });
 }
 
-void Plugin::Plan::run(std::span<const Binding> bindings) {
+Values Plugin::Plan::run(Values inputs, const Values& old_outputs) {
   if (!omitted_outputs_.empty())
     decline_for_lack_of(offered_.tensors[omitted_outputs_.front()].name);
+  return run_on_hostile_buffers(graph(), plugin_.info().memory,
+                                std::bind_front(&Plan::launch, this), std::move(inputs),
+                                old_outputs);
+}
+
+void Plugin::Plan::launch(std::span<const Binding> bindings) {
   for (size_t id = 0; id < bindings.size(); ++id) {
     ulpgate_tensor& tensor = graph_->tensors[id];
     tensor.data = bindings[id].data;
@@ -240,6 +230,12 @@ void Plugin::Plan::run(std::span<const Binding> bindings) {
   plugin_.call([&](Reply* reply) {
     return plugin_.table_.run(plugin_.state_, handle_, &graph_->whole, reply);
   });
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> open_plugin(const Spec& spec, CallWatcher watcher) {
+  return std::make_unique<Plugin>(spec, std::move(watcher));
 }
 
 }  // namespace ulpgate

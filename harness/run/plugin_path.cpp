@@ -25,7 +25,7 @@ fs::path installed_folder(std::string_view kind) {
 }
 
 fs::path find_plugin(const std::string& name) {
-  const bool is_path = name.find('/') != std::string::npos || name.ends_with(".so");
+  const bool is_path = name.contains('/') || name.ends_with(".so");
   fs::path path = is_path ? fs::absolute(name) : installed_folder("lib") / (name + ".so");
   std::error_code error;
   if (fs::is_regular_file(path, error)) return path;

@@ -6,13 +6,13 @@
 
 namespace ulpgate {
 
-Program::Program(Plugin& plugin, Graph graph)
-    : plugin_(plugin),
+Program::Program(Backend& backend, Graph graph)
+    : backend_(backend),
       graph_(std::move(graph)),
       consumers_(consumers_of(graph_)),
       steps_(graph_.nodes.size()) {
   try {
-    whole_ = plugin.prepare(graph_);
+    whole_ = backend.prepare(graph_);
     runs_whole_ = true;
   } catch (const Unsupported&) {
     if (steps_.size() == 1) throw;
@@ -20,24 +20,20 @@ Program::Program(Plugin& plugin, Graph graph)
   }
 }
 
-std::vector<std::string> Program::gather(const std::string& (Plugin::Plan::*word)() const) const {
+std::vector<std::string> Program::gather(const std::string& (Kernel::*word)() const) const {
   if (runs_whole_) return {(*whole_.*word)()};
   std::vector<std::string> words;
   for (const auto& prepared : steps_) {
     if (!prepared || !prepared->plan) continue;
     const std::string& said = (*prepared->plan.*word)();
-    if (!said.empty() && std::ranges::find(words, said) == words.end()) words.push_back(said);
+    if (!said.empty() && !std::ranges::contains(words, said)) words.push_back(said);
   }
   return words;
 }
 
-std::string Program::implementation() const {
-  return join(gather(&Plugin::Plan::implementation), "+");
-}
+std::string Program::implementation() const { return join(gather(&Kernel::implementation), "+"); }
 
-std::string Program::asked_layouts() const {
-  return join(gather(&Plugin::Plan::asked_layouts), ", ");
-}
+std::string Program::asked_layouts() const { return join(gather(&Kernel::asked_layouts), ", "); }
 
 std::vector<TensorId> Program::omitted_outputs() const {
   if (runs_whole_) return whole_->omitted_outputs();
@@ -57,18 +53,18 @@ Program::Step& Program::step(size_t node) {
   return *steps_[node];
 }
 
-Plugin::Plan& Program::plan_of(size_t node) {
+Kernel& Program::plan_of(size_t node) {
   Step& alone = step(node);
-  if (!alone.plan) alone.plan = plugin_.prepare(alone.part.graph);
+  if (!alone.plan) alone.plan = backend_.prepare(alone.part.graph);
   return *alone.plan;
 }
 
 std::optional<Values> Program::run_whole(const Values& inputs) {
   try {
-    if (runs_whole_) return run_kernel(*whole_, inputs);
+    if (runs_whole_) return whole_->run(inputs, {});
   } catch (const Unsupported&) {
     // Some backends find out only when they run.
-    if (steps_.size() == 1 || plugin_.is_offline()) throw;
+    if (steps_.size() == 1 || !runs_on_demand()) throw;
     runs_whole_ = false;
   }
   return std::nullopt;
@@ -85,10 +81,10 @@ Values Program::run(const Values& inputs) {
 }
 
 Values Program::run_node(size_t node, Values& values) {
-  if (plugin_.is_offline())
+  if (!runs_on_demand())
     throw Unsupported("this fill is judged node by node, and an export holds whole graphs");
   const Part& part = part_of(node);
-  Values own = run_kernel(plan_of(node), part.inputs_from(values));
+  Values own = plan_of(node).run(part.inputs_from(values), {});
   for (const TensorId id : part.graph.of_kind(TensorKind::output))
     values[part.origins[id]] = own[id];
   return own;

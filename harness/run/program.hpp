@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/run/kernel.hpp"
+#include "harness/run/backend.hpp"
 #include "harness/run/part.hpp"
 
 namespace ulpgate {
@@ -15,15 +15,16 @@ namespace ulpgate {
 class Program {
  public:
   // Throws Unsupported if it can be run in neither way.
-  Program(Plugin& plugin, Graph graph);
+  Program(Backend& backend, Graph graph);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
   const Graph& graph() const { return graph_; }
   // With its inputs in the layouts that the backend asked for.
   const Graph& graph_as_run() const { return whole_ ? whole_->graph() : graph_; }
-  Plugin& plugin() const { return plugin_; }
-  MemoryNeeds needs() const { return memory_needs(plugin_); }
+  Backend& backend() const { return backend_; }
+  MemoryNeeds needs() const { return backend_.info().memory; }
+  bool runs_on_demand() const { return backend_.info().runs_on_demand; }
   bool runs_whole() const { return runs_whole_; }
   std::string implementation() const;
   std::string asked_layouts() const;
@@ -45,18 +46,18 @@ class Program {
  private:
   struct Step {
     Part part;
-    std::unique_ptr<Plugin::Plan> plan;
+    std::unique_ptr<Kernel> plan;
   };
 
   // What the plans say of themselves, each answer once.
-  std::vector<std::string> gather(const std::string& (Plugin::Plan::*word)() const) const;
+  std::vector<std::string> gather(const std::string& (Kernel::*word)() const) const;
   Step& step(size_t node);
-  Plugin::Plan& plan_of(size_t node);
+  Kernel& plan_of(size_t node);
 
-  Plugin& plugin_;
+  Backend& backend_;
   Graph graph_;
   std::vector<std::vector<size_t>> consumers_;
-  std::unique_ptr<Plugin::Plan> whole_;
+  std::unique_ptr<Kernel> whole_;
   std::vector<std::unique_ptr<Step>> steps_;
   bool runs_whole_ = false;
 };

@@ -116,7 +116,7 @@ class Checks {
   }
 
   std::string deterministic() const {
-    if (program_.plugin().is_offline())
+    if (!program_.runs_on_demand())
       throw Untestable("deterministic needs further runs on the same inputs");
     std::string fault;
     for (int run = 0; run < 3 && fault.empty(); ++run) fault = same_as(program_, "in another run");
@@ -127,9 +127,9 @@ class Checks {
   std::string batch_invariant_along(const AxisTrace& trace, const Values& whole) const {
     const Tensor& result = graph_.tensors[result_];
     const int64_t extent = result.dims[trace.axes[result_]];
-    Program alone(program_.plugin(), sliced_graph(graph_, trace));
+    Program alone(program_.backend(), sliced_graph(graph_, trace));
     // In an export each slice is a run of its own, for someone to carry to the hardware.
-    if (program_.plugin().is_offline())
+    if (!program_.runs_on_demand())
       return compare_slices(alone, trace, {0, extent - 1}, inputs_.values, whole);
 
     const int64_t slice_cost = cost_of_run(alone.graph());
@@ -173,7 +173,7 @@ class Checks {
   Values further_inputs(int64_t draw) const {
     Case other = test_;
     other.seed = Random{test_.seed}.fork("batch").fork(draw).key;
-    Contract contract = program_.plugin().info().contract;
+    Contract contract = program_.backend().info().contract;
     contract.apply(test_.contract);
     return fill_inputs(other, contract, 0, program_.graph_as_run(), program_.needs()).values;
   }
@@ -292,7 +292,7 @@ std::vector<PropertyResult> check_properties(const Case& test, Program& program,
     on_show.push_back({Property::position_invariant});
   for (const std::string& name : outputs_on_show(test)) on_show.push_back({Property::exact, name});
   for (const Requirement& requirement : on_show) {
-    if (std::ranges::find(test.required, requirement) != test.required.end()) continue;
+    if (std::ranges::contains(test.required, requirement)) continue;
     const std::string fault = check(requirement, false);
     if (!fault.empty()) results.push_back({requirement.text(), false, fault});
   }

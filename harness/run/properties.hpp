@@ -14,7 +14,7 @@ namespace ulpgate {
 using Untestable = Error<struct UntestableKind>;
 
 // The same backend with another number of threads. Throws Untestable if there is none.
-using OtherThreads = std::function<Plugin&()>;
+using OtherThreads = std::function<Backend&()>;
 
 // Tests the required properties, with further runs where they need them, and notes those others
 // that this run has shown not to hold.

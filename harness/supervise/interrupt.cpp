@@ -11,11 +11,11 @@ constexpr std::array interrupting_signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 volatile std::sig_atomic_t noted_signal = 0;
 
 void handle_interrupts(void (*handler)(int)) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = handler;
   action.sa_flags = static_cast<int>(SA_RESETHAND);
   for (const int signal : interrupting_signals) {
-    struct sigaction before {};
+    struct sigaction before{};
     sigaction(signal, nullptr, &before);
     // nohup and a shell's background jobs ignore some on purpose.
     if (before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);

@@ -36,7 +36,7 @@ struct WorkerOptions {
   // For a whole case, in which a backend that has corrupted memory can make ulpgate itself hang.
   std::chrono::duration<double> case_timeout{0};
   // If set, a job is no case, but words for this.
-  Result (*inspect)(Plugin& plugin, std::span<const std::string> words) = nullptr;
+  Result (*inspect)(Backend& backend, std::span<const std::string> words) = nullptr;
   DumpOptions dump;
   // A stretch outside the backend may take this, the time-out, and a time that grows with the cost.
   std::chrono::duration<double> patience{10};

@@ -11,7 +11,7 @@
 
 #include "core/error.hpp"
 #include "harness/report/result_json.hpp"
-#include "harness/run/kernel.hpp"
+#include "harness/run/hostile_buffers.hpp"
 #include "harness/supervise/interrupt.hpp"
 #include "harness/trial/runner.hpp"
 
@@ -54,7 +54,7 @@ void watch_for_faults(Activity& activity) {
   static std::array<char, 1 << 16> memory;
   const stack_t stack{.ss_sp = memory.data(), .ss_size = memory.size()};
   sigaltstack(&stack, nullptr);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = note_fault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   sigaction(SIGSEGV, &action, nullptr);
@@ -69,7 +69,7 @@ void limit_threads(int threads) {
 
 Result run_job(Runner& runner, const WorkerOptions& options, const Job& job) {
   try {
-    if (options.inspect != nullptr) return options.inspect(runner.plugin(), job.words);
+    if (options.inspect != nullptr) return options.inspect(runner.backend(), job.words);
     Case test = options.make_case(job.words);
     test.may_constrain_nothing = job.may_constrain_nothing;
     return runner.run(test);

@@ -49,7 +49,7 @@ class Narrower {
     if (suspect_ && !std::ranges::binary_search(nodes, *suspect_)) return;
     const Part part(program_.graph(), nodes);
     try {
-      Program program(program_.plugin(), part.graph);
+      Program program(program_.backend(), part.graph);
       const Observation seen = observe(program, terms_, part.inputs_from(values_), false);
       if (first_wrong(seen.outputs) != nullptr) failing = nodes;
     } catch (const Unsupported&) {

@@ -38,7 +38,7 @@ void Explainer::explain_outputs(const Inputs& inputs, const Observation& seen) {
   } else {
     result_.detail += "; " + (cause ? cause->words : "the cause is unknown");
   }
-  if (program_.plugin().is_offline()) {
+  if (!program_.runs_on_demand()) {
     result_.detail += fmt::format(
         "; not sought, as they take further runs: {}causes such as a narrow accumulator or an "
         "ignored layout",
@@ -93,7 +93,7 @@ Cause Explainer::symptom(const Observation& seen) const {
 
 std::optional<Cause> Explainer::find_cause(const Inputs& inputs, const Observation& seen) {
   const bool has_parts = test_.graph.nodes.size() > 1;
-  const bool blames = (has_parts || test_.by_node) && !program_.plugin().is_offline();
+  const bool blames = (has_parts || test_.by_node) && program_.runs_on_demand();
   Values all;
   std::vector<size_t> nodes;
   if (blames) {

@@ -98,9 +98,10 @@ class PieceRun {
 
 }  // namespace
 
-Result run_pieces(const Case& test, Plugin& plugin, const std::function<Result(const Case&)>& run) {
+Result run_pieces(const Case& test, Backend& backend,
+                  const std::function<Result(const Case&)>& run) {
   const Graph& graph = test.graph;
-  const bool runs_whole = Program(plugin, graph).runs_whole();
+  const bool runs_whole = Program(backend, graph).runs_whole();
   const std::vector<Nodes> consumers = consumers_of(graph);
   PieceRun pieces(test, run);
   std::optional<Result> shown;
@@ -118,7 +119,7 @@ Result run_pieces(const Case& test, Plugin& plugin, const std::function<Result(c
       rows.push_back({node.name, node.op, has_failed(), output.limit_ratio, output.max_ulp});
     } catch (const Unsupported&) {
       // An export has no run of the whole that could vouch for this node.
-      if (!runs_whole || plugin.is_offline()) throw;
+      if (!runs_whole || !backend.info().runs_on_demand) throw;
       left_out.push_back(node.name);
     }
   }

@@ -15,16 +15,15 @@ namespace ulpgate {
 
 namespace {
 
-Plugin open_plugin(const Spec& spec, const CallWatcher& watcher) {
-  if (spec.name == outputs_backend) return Plugin(exported_outputs(spec));
-  return {spec, watcher};
+std::unique_ptr<Backend> open_backend(const Spec& spec, const CallWatcher& watcher) {
+  return spec.name == outputs_backend ? exported_outputs(spec) : open_plugin(spec, watcher);
 }
 
 // A list of wanted kernels overrides the list of skipped ones.
 void check_kernel_is_chosen(const Case& test, const std::string& kernel) {
   const auto is_in = [&](const std::vector<std::string>& parts) {
-    return std::ranges::any_of(
-        parts, [&](const std::string& part) { return kernel.find(part) != kernel.npos; });
+    return std::ranges::any_of(parts,
+                               [&](const std::string& part) { return kernel.contains(part); });
   };
   if (test.wanted_kernels.empty()) {
     if (is_in(test.skipped_kernels))
@@ -63,22 +62,13 @@ void note_omissions(const Case& test, const std::vector<std::string>& omitted, R
 struct Runner::State {
   Spec spec;
   RunOptions options;
-  Plugin plugin;
-  std::optional<Plugin> other_threads;
+  std::unique_ptr<Backend> backend;
+  std::unique_ptr<Backend> other_threads;
   // The fills of one problem come in a row, and share their plans.
   std::optional<Program> program;
   std::optional<Computed> computed;
 
-  State(const Spec& backend, RunOptions run_options)
-      : spec(backend),
-        options(std::move(run_options)),
-        plugin(open_plugin(backend, options.watcher)) {}
-  State(OfflineKernel kernel, RunOptions run_options)
-      : spec{std::string(outputs_backend)},
-        options(std::move(run_options)),
-        plugin(std::move(kernel)) {}
-
-  Plugin& with_other_threads() {
+  Backend& with_other_threads() {
     if (other_threads) return *other_threads;
     Spec other = spec;
     const std::string* threads = spec.find("threads");
@@ -86,7 +76,7 @@ struct Runner::State {
     std::erase_if(other.settings, [](const auto& setting) { return setting.first == "threads"; });
     other.settings.emplace_back("threads", is_single ? "2" : "1");
     try {
-      return other_threads.emplace(other, options.watcher);
+      return *(other_threads = open_plugin(other, options.watcher));
     } catch (const InputError&) {
       throw Untestable("thread-invariant needs a backend with a threads= setting");
     }
@@ -105,13 +95,13 @@ struct Runner::State {
   }
 
   Program& prepared(const Graph& graph) {
-    if (!program || program->graph() != graph) program.emplace(plugin, graph);
+    if (!program || program->graph() != graph) program.emplace(*backend, graph);
     return *program;
   }
 
   Result run_graph(const Case& test) {
     return run_trial(test, prepared(test.graph),
-                     {[this]() -> Plugin& { return with_other_threads(); },
+                     {[this]() -> Backend& { return with_other_threads(); },
                       folder_in(test.by_node ? options.repro_directory : "", "", test),
                       folder_in(options.dump.directory, "dump", test), options.dump.format,
                       options.before_diagnosis, options.exported_draws});
@@ -140,11 +130,11 @@ struct Runner::State {
     if (!test.skipped_kernels.empty() || !test.wanted_kernels.empty())
       check_kernel_is_chosen(test, prepared(test.graph).implementation());
     if (test.fill.name != nodes_fill) return run_graph(test);
-    return run_pieces(test, plugin, [this](const Case& piece) { return run_graph(piece); });
+    return run_pieces(test, *backend, [this](const Case& piece) { return run_graph(piece); });
   }
 };
 
-Runner::Runner(const Spec& backend, RunOptions options) {
+Runner::Runner(const Spec& backend, const RunOptions& options) {
   if (const std::string& dump = options.dump.directory; !dump.empty()) {
     std::error_code error;
     std::filesystem::create_directories(dump, error);
@@ -152,17 +142,19 @@ Runner::Runner(const Spec& backend, RunOptions options) {
   }
   // Read before the backend can change OpenMP's setting.
   set_thread_count(options.threads > 0 ? options.threads : thread_count());
-  state_ = std::make_unique<State>(backend, std::move(options));
+  state_ = std::make_unique<State>(backend, options, open_backend(backend, options.watcher));
 }
 
-Runner::Runner(OfflineKernel kernel, RunOptions options)
-    : state_(std::make_unique<State>(std::move(kernel), std::move(options))) {}
+Runner::Runner(std::unique_ptr<Backend> backend, RunOptions options) {
+  Spec spec{backend->info().name};
+  state_ = std::make_unique<State>(std::move(spec), std::move(options), std::move(backend));
+}
 
 Runner::~Runner() = default;
 
-const BackendInfo& Runner::info() const { return state_->plugin.info(); }
+const BackendInfo& Runner::info() const { return state_->backend->info(); }
 
-Plugin& Runner::plugin() { return state_->plugin; }
+Backend& Runner::backend() { return *state_->backend; }
 
 Result Runner::run(const Case& test) {
   Result result;

@@ -29,12 +29,12 @@ struct RunOptions {
 class Runner {
  public:
   // Throws InputError if the backend cannot be opened.
-  Runner(const Spec& backend, RunOptions options);
-  Runner(OfflineKernel kernel, RunOptions options);
+  Runner(const Spec& backend, const RunOptions& options);
+  Runner(std::unique_ptr<Backend> backend, RunOptions options);
   ~Runner();
 
   const BackendInfo& info() const;
-  Plugin& plugin();
+  Backend& backend();
   // Leaves Result::repro to the caller. Throws InputError if an input file cannot be used.
   Result run(const Case& test);
 

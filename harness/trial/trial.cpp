@@ -17,7 +17,7 @@ namespace ulpgate {
 namespace {
 
 Terms terms_of(const Case& test, const Program& program) {
-  Terms terms{program.plugin().info().contract};
+  Terms terms{program.backend().info().contract};
   terms.contract.apply(test.contract);
   return terms;
 }
@@ -60,7 +60,6 @@ class Trial {
 
  private:
   bool has_failed() const { return result_.status == Status::failed; }
-  bool can_run_freely() const { return !program_.plugin().is_offline(); }
 
   Inputs draw_inputs() const {
     return fill_inputs(test_, terms_.contract, progress_.draws, program_.graph_as_run(),
@@ -72,7 +71,7 @@ class Trial {
       judge_draw();
     } while (!has_failed() && !has_empty_tensor(test_.graph) && wants_another_draw(progress_));
     // An export may hold more draws of a deep graph than the verdict needs. Each of them counts.
-    if (!is_deep_ || can_run_freely() || !progress_.is_random) return;
+    if (!is_deep_ || program_.runs_on_demand() || !progress_.is_random) return;
     try {
       while (!has_failed() && progress_.draws < options_.exported_draws) judge_draw();
     } catch (const NotExported&) {
@@ -85,7 +84,7 @@ class Trial {
     notes_ = inputs.notes;
     // Further draws are for the whole, if it runs so.
     const bool by_node =
-        (test_.by_node || is_deep_) && can_run_freely() && progress_.constrained == 0;
+        (test_.by_node || is_deep_) && program_.runs_on_demand() && progress_.constrained == 0;
     Observation seen = observe(program_, terms_, inputs.values, by_node);
     if (seen.is_wrong()) return fail(inputs, std::move(seen));
 
@@ -94,7 +93,7 @@ class Trial {
         std::ranges::find(properties, false, &PropertyResult::holds) - properties.begin());
     const bool is_broken =
         broken < properties.size() &&
-        std::ranges::count(test_.required, properties[broken].name, &Requirement::text) > 0;
+        std::ranges::contains(test_.required, properties[broken].name, &Requirement::text);
     if (progress_.constrained == 0 || is_broken) {
       show(seen);
       result_.properties = properties;
@@ -105,7 +104,7 @@ class Trial {
   }
 
   void run_calls() {
-    if (!can_run_freely())
+    if (!program_.runs_on_demand())
       throw Unsupported("the fill repeat needs calls in a fixed order, which an export lacks");
     CallSequence calls(test_, terms_.contract, program_);
     do {
@@ -138,7 +137,7 @@ class Trial {
   }
 
   void fail(const Inputs& inputs, Observation seen) {
-    if (seen.nodes.empty() && can_run_freely() && test_.graph.nodes.size() > 1) {
+    if (seen.nodes.empty() && program_.runs_on_demand() && test_.graph.nodes.size() > 1) {
       look_closer([&] {
         Observation closer = observe(program_, terms_, inputs.values, true);
         seen.failed_node = closer.failed_node;

@@ -133,7 +133,7 @@ std::vector<OutputResult> judge_directly(const Graph& graph, const Terms& terms,
 
 bool fits_directly(const Graph& graph, const Terms& terms, Values values) {
   std::map<TensorId, Tally> tallies = tallies_of(graph, terms.contract, values);
-  const EarlyExit exit;
+  EarlyExit exit;
   for (auto& [id, tally] : tallies) tally.exit_at_first_wrong(exit);
   evaluate_directly(graph, terms, values, [&](TensorId id) { return &tallies.at(id); });
   return !exit.is_requested();

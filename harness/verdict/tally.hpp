@@ -22,7 +22,7 @@ class Tally : public Sink {
   OutputResult result();
 
   // For when it only matters whether any element is wrong. There is then no result().
-  void exit_at_first_wrong(const EarlyExit& exit) { exit_ = &exit; }
+  void exit_at_first_wrong(EarlyExit& exit) { exit_ = &exit; }
 
  private:
   struct Offender {
@@ -65,7 +65,7 @@ class Tally : public Sink {
   std::optional<ErrorCells> cells_;
   std::optional<NoiseMeter> noise_;
   std::vector<Part> parts_;
-  const EarlyExit* exit_ = nullptr;
+  EarlyExit* exit_ = nullptr;
 };
 
 }  // namespace ulpgate

@@ -33,7 +33,7 @@ void expect_only_third_fails(const Outcome& outcome, const std::string& cause,
 bool ends(pid_t pid) {
   for (int attempt = 0; attempt < 3000; ++attempt, usleep(10'000)) {
     const std::string stat = read_file("/proc/" + std::to_string(pid) + "/stat");
-    if (stat.empty() || stat.find(") Z ") != std::string::npos) return true;
+    if (stat.empty() || stat.contains(") Z ")) return true;
   }
   kill(pid, SIGKILL);
   return false;
@@ -106,7 +106,7 @@ TEST(Supervisor, CtrlCFinishesTheReportsAndLeavesNoProcess) {
 
 TEST(Supervisor, AHangOutsideTheBackendCostsOneCase) {
   WorkerOptions options{.timeout = std::chrono::milliseconds(300), .patience = {}};
-  options.inspect = [](Plugin& /*plugin*/, std::span<const std::string> words) {
+  options.inspect = [](Backend& /*backend*/, std::span<const std::string> words) {
     while (words[0] == "hangs") pause();
     return Result{};
   };
@@ -171,7 +171,7 @@ TEST(Supervisor, WhatAKernelPrintsGoesToStderr) {
 TEST(Supervisor, ABackendThatDoesNotOpenStopsTheRunBeforeAnyCase) {
   for (const auto& [backend, message] : std::vector<std::pair<std::string, std::string>>{
            {"--backend=nonesuch ", "unknown backend 'nonesuch'"},
-           {"--backend=./gone.so ", "found no plugin at './gone.so'"},
+           {"--backend=./gone.so ", "found no backend at './gone.so'"},
            {unruly("at=open"), "did not open: it ended with SIGABRT"}}) {
     const Outcome outcome = run_ulpgate(unruly() + "--reorder 2x2 " + backend + "3x3");
     EXPECT_EQ(outcome.status, 2) << outcome;

@@ -1,4 +1,4 @@
-#include "harness/run/kernel.hpp"
+#include "harness/run/hostile_buffers.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -49,8 +49,7 @@ Values lay_out_inputs(const Graph& graph, MemoryNeeds needs, Values& values) {
   return inputs;
 }
 
-void run_on(Plugin::Plan& plan, const Values& values) {
-  const Graph& graph = plan.graph();
+void run_on(const Graph& graph, const Launch& launch, const Values& values) {
   std::vector<Binding> bindings(values.size());
   Guards guards;
   for (TensorId id = 0; id < values.size(); ++id) {
@@ -59,7 +58,7 @@ void run_on(Plugin::Plan& plan, const Values& values) {
     bindings[id] = {buffer.data(), buffer.fd(), buffer.fd_offset()};
     guards.add(buffer, graph.tensors[id].name);
   }
-  plan.run(bindings);
+  launch(bindings);
 
   for (const TensorId id : graph.of_kind(TensorKind::input)) {
     if (graph.tensors[id].stored_in || values[id]->is_unchanged()) continue;
@@ -78,15 +77,9 @@ const char* describe_guard_hit(const void* address) {
   return Guards::active != nullptr ? Guards::active->describe(address) : nullptr;
 }
 
-MemoryNeeds memory_needs(const Plugin& plugin) {
-  return {plugin.info().needs_shared_memory, plugin.info().alignment};
-}
-
-Values run_kernel(Plugin::Plan& plan, Values inputs, const Values& old_outputs) {
-  const Graph& graph = plan.graph();
-  if (plan.plugin().is_offline()) return plan.plugin().offline_kernel()(graph, inputs);
+Values run_on_hostile_buffers(const Graph& graph, MemoryNeeds needs, const Launch& launch,
+                              Values inputs, const Values& old_outputs) {
   Values values = std::move(inputs);
-  MemoryNeeds needs = memory_needs(plan.plugin());
   // Outputs are placed as the inputs are.
   needs.is_skewed =
       std::ranges::any_of(values, [](const auto& data) { return data && data->is_skewed(); });
@@ -103,7 +96,7 @@ Values run_kernel(Plugin::Plan& plan, Values inputs, const Values& old_outputs) 
                                                                        : in_place[id]);
   }
 
-  run_on(plan, values);
+  run_on(graph, launch, values);
 
   // Only an output that started as poison can show that it was not written.
   std::vector<TensorId> doubtful = output_ids;
@@ -116,7 +109,7 @@ Values run_kernel(Plugin::Plan& plan, Values inputs, const Values& old_outputs) 
     again[id] = std::make_shared<TensorData>(graph.tensors[id], needs);
     in_place[id] != nullptr ? again[id]->poison(in_place[id]) : again[id]->poison_for_second_run();
   }
-  run_on(plan, again);
+  run_on(graph, launch, again);
   for (const TensorId id : doubtful) {
     const auto [count, first] = values[id]->unwritten(*again[id]);
     if (count == 0) continue;
