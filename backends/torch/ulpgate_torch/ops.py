@@ -20,6 +20,10 @@ MATMUL_PRECISION = {"tf32": "high", "bf16": "medium", "any": "medium"}
 SAFE_SOFTMAX: Callable[[Tensor, int], Tensor] = torch.ops.aten._safe_softmax
 
 
+def matmul_precision(node: Node) -> str:
+    return MATMUL_PRECISION.get(node.attrs["fpmath"], "highest")
+
+
 def matmul(
     node: Node, src: Tensor | Coded, wei: Tensor | Coded, bias: Tensor | None = None
 ) -> Tensor:
@@ -34,7 +38,7 @@ def plain_matmul(node: Node, src: Tensor, wei: Tensor, bias: Tensor | None) -> T
     if not src.is_floating_point() and not wei.is_floating_point():
         sums = torch.matmul(src.long(), wei.long())
         return sums if bias is None else torch.add(*alike(node, sums, bias))
-    torch.set_float32_matmul_precision(MATMUL_PRECISION.get(node.attrs["fpmath"], "highest"))
+    torch.set_float32_matmul_precision(matmul_precision(node))
     if bias is None:
         return torch.matmul(*alike(node, src, wei))
 
