@@ -40,11 +40,9 @@ set_source_files_properties(
   harness/verdict/pictures.cpp harness/verdict/store_rule.cpp
   harness/memory/placement.cpp harness/memory/poison.cpp
   harness/memory/tensor_data.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-# These run once or seldom, and are slow to optimise. At -O0, their copies of std::string would
-# serve everyone.
-file(GLOB seldom_run cli/*.cpp cli/search/*.cpp cli/selftest/*.cpp
-  drivers/onednn_graph/*.cpp)
-set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS -O1)
+# The commands run once, and are slow to optimise. At -O0, their copies of std::string would serve
+# everyone.
+target_compile_options(ulpgate_cli PRIVATE -O1)
 
 # The program looks in lib/ulpgate and share/ulpgate, beside it or one folder up.
 file(MAKE_DIRECTORY ${ULPGATE_BACKEND_DIR} ${PROJECT_BINARY_DIR}/share/ulpgate)

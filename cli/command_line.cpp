@@ -92,7 +92,7 @@ CommandLine CommandLine::parse(std::span<const std::string> words) {
       continue;
     }
     own.push_back(name + word.substr(name.size()));
-    if (name == "--known-failures" && std::ranges::count(line.given, name) > 0) {
+    if (name == "--known-failures" && std::ranges::contains(line.given, name)) {
       throw InputError("{} is given twice; one file may list several backends", name);
     }
     line.given.push_back(name);

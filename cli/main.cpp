@@ -26,7 +26,7 @@ ExitStatus obey(CommandLine line) {
     if (line.shows_help)
       return show(fmt::format("{}.\n\n{}", subcommand->summary, subcommand->help));
     for (const std::string& option : line.given) {
-      if (subcommand->options.empty() || std::ranges::count(subcommand->options, option) > 0)
+      if (subcommand->options.empty() || std::ranges::contains(subcommand->options, option))
         continue;
       throw InputError("{} does not take {}", subcommand->name, option);
     }

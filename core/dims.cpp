@@ -44,9 +44,7 @@ int64_t count_along(const Dims& dims, const Dims& axes) {
   return element_count(permute(dims, axes));
 }
 
-bool contains(const Dims& axes, int64_t axis) {
-  return std::ranges::find(axes, axis) != axes.end();
-}
+bool contains(const Dims& axes, int64_t axis) { return std::ranges::contains(axes, axis); }
 
 Dims all_axes(size_t rank) {
   Dims axes(rank);

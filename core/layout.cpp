@@ -24,9 +24,7 @@ bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0;
 std::string alphabet_of(const std::string& letters, size_t rank, std::string_view tag) {
   for (const std::string_view alphabet : alphabets) {
     std::string named(alphabet);
-    std::erase_if(named, [&](char letter) {
-      return letter >= 'a' && letters.find(letter) == std::string::npos;
-    });
+    std::erase_if(named, [&](char letter) { return letter >= 'a' && !letters.contains(letter); });
     named = lowercase(named);
     if (std::ranges::is_permutation(named, letters)) return named;
   }
@@ -67,13 +65,13 @@ Layout parse_tag(std::string_view tag, const Dims& dims) {
   const std::string letters = lowercase(tag.substr(0, outer));
   const std::string alphabet = alphabet_of(letters, dims.size(), tag);
   // A tag with an x serves any rank: what it says of axes past the last is dropped.
-  if (alphabet.size() != dims.size() && letters.find('x') == std::string::npos) {
+  if (alphabet.size() != dims.size() && !letters.contains('x')) {
     throw Unsupported("layout {} does not fit a tensor of rank {}", tag, dims.size());
   }
   Dims order;
   for (const char letter : letters) {
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-      const bool is_unnamed = letters.find(alphabet[axis]) == std::string::npos;
+      const bool is_unnamed = !letters.contains(alphabet[axis]);
       if (letter == 'x' ? is_unnamed : alphabet[axis] == letter) {
         order.push_back(static_cast<int64_t>(axis));
       }
@@ -160,7 +158,7 @@ std::string tag_of(const Layout& layout, const Dims& dims) {
   const auto letter = [](int64_t axis, char a) { return static_cast<char>(a + axis); };
   std::string tag;
   for (const int64_t axis : order) {
-    const bool is_blocked = std::ranges::count(layout.blocks, axis, &Block::axis) > 0;
+    const bool is_blocked = std::ranges::contains(layout.blocks, axis, &Block::axis);
     tag += letter(axis, is_blocked ? 'A' : 'a');
   }
   for (const Block& block : layout.blocks) {

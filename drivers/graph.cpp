@@ -26,7 +26,7 @@ std::map<std::string, std::string> parse_pairs(std::string_view text, char separ
 
 void read_dtypes(std::string_view text, GraphEdits& edits) {
   if (text.empty() || text == "undef") return;
-  if (text.find(':') != std::string_view::npos) {
+  if (text.contains(':')) {
     for (const auto& [id, name] : parse_pairs(text, '+', "ID:TYPE")) {
       edits.tensor_dtypes[id] = name == "boolean" ? DType::boolean : parse_dtype(name);
     }

@@ -16,7 +16,7 @@ Attrs softmax_algorithm(std::string_view text) {
   const std::string alg =
       parse_choice(text, {"softmax", "logsoftmax", "softmax_inf_as_zero", "softmax_accurate",
                           "softmax_log", "softmax_accurate_inf_as_zero"});
-  return {{{"alg", alg.find("log") == std::string::npos ? "softmax" : "logsoftmax"},
+  return {{{"alg", alg.contains("log") ? "logsoftmax" : "softmax"},
            {"inf_as_zero", alg.ends_with("inf_as_zero") ? "true" : "false"}}};
 }
 

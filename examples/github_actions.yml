@@ -13,13 +13,13 @@ permissions:
 jobs:
   package:
     runs-on: ubuntu-latest
-    container: debian:12
+    container: gcc:16
     steps:
       - id: cache
         uses: actions/cache@v4
         with:
           path: package
-          key: ulpgate-debian-12-${{ vars.ULPGATE_COMMIT }}
+          key: ulpgate-gcc-16-${{ vars.ULPGATE_COMMIT }}
       - name: Build the .deb
         if: steps.cache.outputs.cache-hit != 'true'
         env:
@@ -27,9 +27,9 @@ jobs:
           COMMIT: ${{ vars.ULPGATE_COMMIT }}
         run: |
           apt-get update
-          apt-get install -y --no-install-recommends ca-certificates git g++ cmake ninja-build \
-            dpkg-dev file libcli11-dev libfmt-dev libhwy-dev nlohmann-json3-dev libdnnl-dev \
-            libeigen3-dev
+          apt-get install -y --no-install-recommends pipx ninja-build dpkg-dev file libcli11-dev \
+            libfmt-dev libhwy-dev nlohmann-json3-dev libdnnl-dev libeigen3-dev
+          PIPX_BIN_DIR=/usr/local/bin pipx install 'cmake>=4.4'
           git clone "$URL" ulpgate
           git -C ulpgate checkout "$COMMIT"
           cmake -S ulpgate -B build -G Ninja
@@ -45,7 +45,7 @@ jobs:
     name: ${{ matrix.name }}
     needs: package
     runs-on: ubuntu-latest
-    container: debian:12
+    container: gcc:16
     strategy:
       fail-fast: false
       matrix:

@@ -43,7 +43,7 @@ void check_fill(const Spec& spec, const Graph& graph, bool may_name_tensors) {
   }
   naming("fill " + spec.name, [&] {
     for (const auto& [key, value] : spec.settings) {
-      if (std::ranges::find(keys, key) == keys.end()) {
+      if (!std::ranges::contains(keys, key)) {
         throw InputError("unknown setting '{}'; it takes {}", key,
                          keys.empty() ? "none" : join(keys, ", "));
       }
@@ -76,7 +76,7 @@ void check_requirement(const Requirement& requirement, const Graph& graph) {
   std::vector<std::string> names;
   for (const TensorId id : graph.of_kind(TensorKind::output))
     names.push_back(lowercase(graph.tensors[id].name));
-  if (std::ranges::find(names, requirement.output) == names.end()) {
+  if (!std::ranges::contains(names, requirement.output)) {
     throw InputError("--require={}: the case's outputs are {}", requirement.text(),
                      join(names, ", "));
   }

@@ -21,7 +21,7 @@ bool only_presents(const Graph& graph, const Node& node) {
 bool is_read_as_codes(const Graph& graph, TensorId id) {
   return std::ranges::all_of(graph.nodes, [&](const Node& node) {
     return std::ranges::all_of(node.inputs, [&](const Port& port) {
-      return port.tensor != id || std::ranges::count(op_of(node).traits().coded, port.role) > 0;
+      return port.tensor != id || std::ranges::contains(op_of(node).traits().coded, port.role);
     });
   });
 }

@@ -78,7 +78,7 @@ std::string canonical(const AttrSpec& spec, const Attrs& attrs, size_t rank) {
 void complete_attrs(const Graph& graph, Node& node, const Op& op) {
   const std::vector<AttrSpec>& specs = op.signature().attrs;
   for (const auto& [key, value] : node.attrs.values) {
-    if (std::ranges::count(specs, key, &AttrSpec::key) == 0) {
+    if (!std::ranges::contains(specs, key, &AttrSpec::key)) {
       std::vector<std::string> keys;
       for (const AttrSpec& spec : specs) keys.emplace_back(spec.key);
       throw InputError("unknown attribute '{}'; {} has {}", key, node.op,

@@ -46,7 +46,7 @@ void check_functions(const Contract& contract) {
     std::vector<std::string> known;
     for (const Op* op : all_ops())
       known.insert(known.end(), op->signature().functions.begin(), op->signature().functions.end());
-    if (std::ranges::find(known, name) != known.end()) continue;
+    if (std::ranges::contains(known, name)) continue;
     throw InputError("contract field 'accuracy.{}': unknown function; expected one of {}", name,
                      join(known, ", "));
   }
@@ -55,7 +55,7 @@ void check_functions(const Contract& contract) {
 bool has_attr(std::string_view op, std::string_view key) {
   return std::ranges::any_of(all_ops(), [&](const Op* known) {
     const Signature& signature = known->signature();
-    return signature.name == op && std::ranges::count(signature.attrs, key, &AttrSpec::key) > 0;
+    return signature.name == op && std::ranges::contains(signature.attrs, key, &AttrSpec::key);
   });
 }
 

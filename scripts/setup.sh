@@ -3,9 +3,10 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# GCC 16 and CMake 4.4 are not among these, since Debian's own are older.
 # shellcheck disable=SC2034
-product_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev nlohmann-json3-dev
-  libdnnl-dev libeigen3-dev)
+product_packages=(ninja-build libcli11-dev libfmt-dev libhwy-dev nlohmann-json3-dev libdnnl-dev
+  libeigen3-dev)
 
 # Installs those of the given packages that are missing. On a system without apt, CMake says what it
 # cannot find.

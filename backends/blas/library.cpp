@@ -17,7 +17,7 @@ struct KnownLibrary {
 };
 
 std::vector<std::string> files_of(const std::string& lib) {
-  if (lib.find('/') != std::string::npos || lib.find(".so") != std::string::npos) return {lib};
+  if (lib.contains('/') || lib.contains(".so")) return {lib};
   const std::array<KnownLibrary, 3> known{
       {{"openblas", {"libopenblas.so.0", "libopenblas.so"}},
        {"blis", {"libblis.so.4", "libblis.so"}},
@@ -93,7 +93,7 @@ Function* Library::need(const char* name) const {
 std::string Library::set_up_openblas() {
   // Such as "OpenBLAS 0.3.21 DYNAMIC_ARCH Haswell MAX_THREADS=64".
   const std::string config = need<const char*()>("openblas_get_config")();
-  if (config.find("USE64BITINT") != std::string::npos) refuse_wide_integers(file_);
+  if (config.contains("USE64BITINT")) refuse_wide_integers(file_);
   version_ = config.substr(0, config.find(' ', config.find(' ') + 1));
   threads_.get = need<int()>("openblas_get_num_threads");
   threads_.set = need<void(int)>("openblas_set_num_threads");

@@ -18,7 +18,7 @@ class SettingsReader {
   SettingsReader(const Settings& settings, const std::vector<std::string>& known_keys)
       : spec_{"", settings} {
     for (const auto& setting : settings) {
-      if (std::ranges::count(known_keys, setting.first) == 0) {
+      if (!std::ranges::contains(known_keys, setting.first)) {
         throw InputError("unknown setting '{}'; expected {}", setting.first,
                          join(known_keys, ", "));
       }
@@ -34,7 +34,7 @@ class SettingsReader {
   // One of `choices`, or empty where it is not given.
   std::string choice(std::string_view key, const std::vector<std::string>& choices) const {
     std::string value = lowercase(text(key));
-    if (spec_.find(key) != nullptr && std::ranges::count(choices, value) == 0) {
+    if (spec_.find(key) != nullptr && !std::ranges::contains(choices, value)) {
       throw InputError("setting '{}': expected one of {}, got '{}'", key, join(choices, ", "),
                        value);
     }

@@ -11,7 +11,7 @@ namespace {
 
 bool has_extent(const Graph& graph, int64_t extent) {
   return std::ranges::any_of(graph.tensors, [&](const Tensor& tensor) {
-    return std::ranges::count(tensor.dims, extent) > 0;
+    return std::ranges::contains(tensor.dims, extent);
   });
 }
 

@@ -61,7 +61,7 @@ Rows::Rows(const View& tensor, const Dims& axes) {
   });
   view = tensor.permuted(order).coalesced();
   for (const int64_t axis : order) {
-    (std::ranges::count(axes, axis) > 0 ? length : count) *= tensor.dims[axis];
+    (std::ranges::contains(axes, axis) ? length : count) *= tensor.dims[axis];
   }
 }
 

@@ -143,7 +143,7 @@ void Call::add_uniform(const Operand& src, const Operand& to,
     add(describe_for(src.desc), {{DNNL_ARG_SRC, src}, {DNNL_ARG_DST, to}});
     return;
   }
-  if (std::ranges::count(post_ops, "accumulate", &Node::op) > 0) {
+  if (std::ranges::contains(post_ops, "accumulate", &Node::op)) {
     throw Unsupported("oneDNN's {} has no sum post-op where src and dst differ", node.op);
   }
   if (fusion_.has_scales()) throw Unsupported("oneDNN's {} has no scales here", node.op);

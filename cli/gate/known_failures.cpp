@@ -18,7 +18,7 @@ std::string family_of(const std::string& backend) {
 }
 
 std::string choose_backend(const KnownFile& file, std::span<const std::string> backends) {
-  if (backends.empty() || std::ranges::count(backends, file.backend) > 0) return file.backend;
+  if (backends.empty() || std::ranges::contains(backends, file.backend)) return file.backend;
   if (file.backend.empty()) return backends.front();
   const auto has_own_entries = [&](const std::string& backend) {
     return std::ranges::any_of(
@@ -64,9 +64,9 @@ bool fits(const CaseName& name, const CaseName& pattern) {
   return name.backend == pattern.backend &&
          std::ranges::all_of(pattern.words, [&](const std::string& word) {
            if (is_absence(word)) {
-             return std::ranges::count(name.words, word, option_of) == 0;
+             return !std::ranges::contains(name.words, word, option_of);
            }
-           return std::ranges::find(name.words, word) != name.words.end();
+           return std::ranges::contains(name.words, word);
          });
 }
 

@@ -92,7 +92,7 @@ void read_last_line(KnownFile& file) {
 }  // namespace
 
 bool KnownEntry::allows(std::string_view outcome) const {
-  return std::ranges::find(outcomes, outcome) != outcomes.end();
+  return std::ranges::contains(outcomes, outcome);
 }
 
 std::string KnownEntry::text() const {
@@ -102,7 +102,7 @@ std::string KnownEntry::text() const {
 
 KnownFile KnownFile::parse(std::string path, std::string_view text) {
   KnownFile file{std::move(path)};
-  file.has_crlf = text.find("\r\n") != std::string_view::npos;
+  file.has_crlf = text.contains("\r\n");
   while (!text.empty()) {
     const std::string& line = file.lines.emplace_back(text.substr(0, text.find_first_of("\r\n")));
     text.remove_prefix(line.size());

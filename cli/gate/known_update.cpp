@@ -31,7 +31,7 @@ void KnownUpdate::observe(const Result& result) {
   if (is_new) cases_.push_back({.name = name, .entries = known_.entries_for(name)});
   Observed& observed = cases_[place->second];
   const std::string outcome = outcome_of(result);
-  if (std::ranges::count(observed.outcomes, outcome) == 0) observed.outcomes.push_back(outcome);
+  if (!std::ranges::contains(observed.outcomes, outcome)) observed.outcomes.push_back(outcome);
   std::ranges::sort(observed.outcomes);
   if (result.status == Status::skipped) {
     observed.skip_reason = trimmed(one_line(result.detail)).empty()

@@ -43,7 +43,7 @@ Plan::Plan(std::span<const std::string> arguments, const Shard& shard, size_t st
       if (shard.count > 1) {
         costs.push_back(planned.test == nullptr ? 1 : estimated_cost(planned.test->graph));
       }
-      if (std::ranges::count(backends_, planned.backend) == 0) note_backend(planned.backend);
+      if (!std::ranges::contains(backends_, planned.backend)) note_backend(planned.backend);
     });
   });
   const auto asks_to_list = [](const std::string& word) {

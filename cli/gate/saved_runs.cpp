@@ -17,7 +17,7 @@ namespace {
 
 template <class T>
 void add_once(std::vector<T>& values, const T& value) {
-  if (std::ranges::find(values, value) == values.end()) values.push_back(value);
+  if (!std::ranges::contains(values, value)) values.push_back(value);
 }
 
 }  // namespace

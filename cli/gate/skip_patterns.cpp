@@ -74,7 +74,7 @@ std::optional<Branches> best_branches(const Cases& cases) {
 CaseName narrowest(const Cases& cases, const CaseName& pattern) {
   CaseName name = *cases.front().name;
   const auto has = [](const Words& words, const std::string& word) {
-    return std::ranges::find(words, word) != words.end();
+    return std::ranges::contains(words, word);
   };
   std::erase_if(name.words, [&](const std::string& word) {
     return word.ends_with('=') || !std::ranges::all_of(cases, [&](const auto& item) {

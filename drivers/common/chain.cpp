@@ -146,7 +146,7 @@ TensorId Chain::dequantized(const Port& input, const Quantization& quantization)
 
 std::string Chain::unused_node_name(const std::string& name) const {
   std::string unused = name;
-  for (int number = 2; std::ranges::count(builder_.graph().nodes, unused, &Node::name) != 0;
+  for (int number = 2; std::ranges::contains(builder_.graph().nodes, unused, &Node::name);
        ++number) {
     unused = fmt::format("{}_{}", name, number);
   }

@@ -25,7 +25,7 @@ Graph finish_gradient(Chain chain, const Problem& problem, const Storage& diff_s
 
 std::string draw_direction(Dice& dice, std::string_view directions, size_t rank) {
   const std::string direction = dice.option("dir", directions);
-  const bool has_post_ops = direction.find("FWD") != std::string::npos && dice.one_in(2);
+  const bool has_post_ops = direction.contains("FWD") && dice.one_in(2);
   return has_post_ops ? direction + " " + dice.post_ops(rank) : direction;
 }
 

@@ -17,7 +17,7 @@ class NormFlags {
  public:
   // Throws InputError for a letter that is not in `known`.
   NormFlags(std::string_view letters, std::string_view known);
-  bool has(char flag) const { return letters_.find(flag) != std::string::npos; }
+  bool has(char flag) const { return letters_.contains(flag); }
 
  private:
   std::string letters_;

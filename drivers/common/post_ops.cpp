@@ -69,7 +69,7 @@ PostOp parse_post_op(std::string_view text) {
   if (kind == "select") return parse_select(text);
   if (kind == "prelu") return parse_prelu(text);
   if (kind == "dw") throw Unsupported("ulpgate has no depthwise post-op");
-  if (std::ranges::count(binary_post_ops, kind) != 0) return parse_binary(kind, text);
+  if (std::ranges::contains(binary_post_ops, kind)) return parse_binary(kind, text);
   const auto fields = fields_of(text, ':', "ALG[:ALPHA[:BETA]]", {"", "0", "0", "1"});
   if (parse_real(fields[3]) != 1) throw Unsupported("ulpgate has no scale on an eltwise post-op");
   return eltwise_op(kind, fields[1], fields[2]);

@@ -23,7 +23,7 @@ std::string tensor_name(std::string_view argument) {
 // `fields` are ARG:MASK[:VALUE][:DT[:GROUPS]], with a VALUE only where the mask is empty.
 QuantParameter parse_parameter(std::vector<std::string> fields, QuantParameter parameter) {
   const std::string text = join(fields, ":");
-  if (fields.size() < 2 || std::ranges::count(fields, "") != 0) {
+  if (fields.size() < 2 || std::ranges::contains(fields, "")) {
     throw InputError("expected ARG:MASK[:VALUE][:DT[:GROUPS]], got '{}'", text);
   }
   parameter.policy = lowercase(fields[1]);

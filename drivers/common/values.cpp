@@ -12,7 +12,7 @@ namespace ulpgate {
 
 std::string parse_choice(std::string_view word, std::initializer_list<std::string_view> choices) {
   std::string lower = lowercase(word);
-  if (std::ranges::find(choices, lower) != choices.end()) return lower;
+  if (std::ranges::contains(choices, lower)) return lower;
   const std::vector<std::string> names(choices.begin(), choices.end());
   throw InputError("expected one of {}, got '{}'", join(names, ", "), word);
 }

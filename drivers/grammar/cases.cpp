@@ -108,13 +108,13 @@ class CaseExpander {
   void expand_fill(const Spec& fill, const Settings& contract) {
     const bool is_default = fill.name.empty() && skip_reason_.empty();
     test_.may_constrain_nothing = is_default;
-    std::vector<DefaultFill> fills{{fill, general_.required}};
-    if (is_default) fills = default_fills(test_.graph, general_.required);
-    for (DefaultFill& chosen : fills) {
-      test_.fill = std::move(chosen.fill);
-      test_.required = std::move(chosen.required);
+    const auto visit = [&](const DefaultFill& chosen) {
+      test_.fill = chosen.fill;
+      test_.required = chosen.required;
       visit_each_backend(contract);
-    }
+    };
+    if (!is_default) return visit({fill, general_.required});
+    std::ranges::for_each(default_fills(test_.graph, general_.required), visit);
   }
 
   // Empty for a case that can run.

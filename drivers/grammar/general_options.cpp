@@ -68,7 +68,7 @@ void check_repeats(const std::string& pattern) {
   constexpr double max_copies = 1000;
   double copies = 1;
   for (size_t i = 1; i < pattern.size(); ++i) {
-    const bool is_nested = std::string_view(")+*?}").find(pattern[i - 1]) != std::string_view::npos;
+    const bool is_nested = std::string_view(")+*?}").contains(pattern[i - 1]);
     if (pattern[i] == '+' && is_nested) copies *= 2;
     if (pattern[i] != '{') continue;
     double most = 0;
@@ -115,7 +115,7 @@ void set_buffer_prefix(GeneralValues& values, const std::string& text, Includers
   values.buffer_prefix = text;
 }
 
-template <KernelFilter KernelFilters::*scope, bool are_wanted>
+template <KernelFilter KernelFilters::* scope, bool are_wanted>
 void set_kernels(GeneralValues& values, const std::string& list, Includers /*unused*/) {
   std::vector<std::string> parts = split(list, ',');
   std::erase(parts, "");

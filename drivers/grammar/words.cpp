@@ -42,7 +42,7 @@ std::optional<std::string> WordReader::next() {
       skip_blanks_and_comments();
       continues = continues || word.ends_with('=') ||
                   rest_.substr(0, 1).find_first_of(list_separators) == 0 ||
-                  (!word.empty() && list_separators.find(word.back()) != std::string_view::npos);
+                  (!word.empty() && list_separators.contains(word.back()));
     }
   }
   return word;

@@ -77,7 +77,7 @@ void retype(Op& op, DType dtype) {
       tensor.dtype = dtype;
     }
   };
-  const bool is_norm = op.kind.find("Norm") != std::string::npos;
+  const bool is_norm = op.kind.contains("Norm");
   for (size_t i = 0; i < op.inputs.size() && (i == 0 || !is_norm); ++i) change(op.inputs[i]);
   if (!op.outputs.empty()) change(op.outputs.front());
 }

@@ -26,10 +26,7 @@ static ulpgate_status skip(ulpgate_reply* reply, const char* reason) {
 }
 
 /* Says what the kernel can run. Any other case is skipped, with the reason. */
-static ulpgate_status prepare(void* state, const ulpgate_graph* graph, void** plan,
-                              ulpgate_reply* reply) {
-  (void)state;
-  (void)plan;
+static ulpgate_status prepare(void*, const ulpgate_graph* graph, void**, ulpgate_reply* reply) {
   const ulpgate_node* node = graph->nodes[0];
   if (graph->node_count != 1 || strcmp(node->op, "matmul") != 0) return skip(reply, "matmul only");
   if (ulpgate_find_tensor(graph, node, "bias") != NULL) return skip(reply, "no bias");
@@ -42,11 +39,7 @@ static ulpgate_status prepare(void* state, const ulpgate_graph* graph, void** pl
   return ULPGATE_OK;
 }
 
-static ulpgate_status run(void* state, void* plan, const ulpgate_graph* graph,
-                          ulpgate_reply* reply) {
-  (void)state;
-  (void)plan;
-  (void)reply;
+static ulpgate_status run(void*, void*, const ulpgate_graph* graph, ulpgate_reply*) {
   const ulpgate_node* node = graph->nodes[0];
   matmul(ulpgate_find_tensor(graph, node, "src"), ulpgate_find_tensor(graph, node, "wei"),
          ulpgate_find_tensor(graph, node, "dst"));

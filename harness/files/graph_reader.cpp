@@ -49,7 +49,7 @@ Graph renumbered(Graph graph, const std::vector<TensorId>& order) {
     new_id[id] = tensors.size();
     tensors.push_back(graph.tensors[id]);
   }
-  if (order.size() != new_id.size() || std::ranges::count(new_id, order.size()) > 0) {
+  if (order.size() != new_id.size() || std::ranges::contains(new_id, order.size())) {
     throw InputError("expected each of the {} tensors once", new_id.size());
   }
   graph.tensors = std::move(tensors);

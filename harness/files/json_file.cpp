@@ -52,7 +52,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
                    const nlohmann::json::exception& error) override {
     // Drops the library's error code and position, and its echo of the input.
     std::string_view message = error.what();
-    message.remove_prefix(message.find(message.find(" - ") != message.npos ? " - " : "] ") + 2);
+    message.remove_prefix(message.find(message.contains(" - ") ? " - " : "] ") + 2);
     message.remove_prefix(message.find_first_not_of(' '));
     throw InputError("not valid JSON: {}", message.substr(0, message.find("; last read")));
   }

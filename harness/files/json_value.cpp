@@ -65,7 +65,7 @@ const Json& Json::at(std::string_view member) const {
 
 void Json::allow_only(std::initializer_list<std::string_view> keys) const {
   for (const Json& member : members()) {
-    if (std::ranges::find(keys, member.key) == keys.end()) {
+    if (!std::ranges::contains(keys, member.key)) {
       throw InputError("unknown key \"{}\"; expected one of {}", member.key,
                        join(std::vector<std::string>(keys.begin(), keys.end()), ", "));
     }

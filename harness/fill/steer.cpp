@@ -53,7 +53,7 @@ struct Routes {
 };
 
 bool owns(const Node& node, std::string_view fill) {
-  return std::ranges::count(op_of(node).signature().fills, fill, &OwnFill::name) > 0;
+  return std::ranges::contains(op_of(node).signature().fills, fill, &OwnFill::name);
 }
 
 // A name that a fill's settings cannot hold gives way to the node's number.
@@ -118,7 +118,7 @@ std::vector<Spec> steered_fills(const Graph& graph) {
     const Op& op = op_of(alone.nodes.front());
     const std::vector<std::string> standard = op.standard_fills(alone, alone.nodes.front());
     for (const OwnFill& own : op.signature().fills) {
-      const bool is_standard = std::ranges::count(standard, own.name) > 0;
+      const bool is_standard = std::ranges::contains(standard, own.name);
       if (own.steered != OwnFill::Steered::always && !(is_steered(own) && is_standard)) continue;
       fills.push_back({std::string(steered_fill),
                        {{"fill", std::string(own.name)}, {"node", label_of(graph, index)}}});

@@ -32,7 +32,7 @@ bool is_title(std::string_view line) {
 std::string text(std::string_view raw) {
   std::string escaped;
   for (const char c : cut(one_line(raw), max_text_bytes)) {
-    if (std::string_view(R"(\`*_[]<>&|~#$)").find(c) != std::string_view::npos) escaped += '\\';
+    if (std::string_view(R"(\`*_[]<>&|~#$)").contains(c)) escaped += '\\';
     escaped += c;
   }
   return escaped;
@@ -41,7 +41,7 @@ std::string text(std::string_view raw) {
 std::string block(std::string_view raw) {
   const std::string lines = cut(raw, max_block_bytes);
   std::string fence = "```";
-  while (lines.find(fence) != std::string::npos) fence += fence;
+  while (lines.contains(fence)) fence += fence;
   return fmt::format("{0}text\n{1}{2}{0}\n", fence, lines, lines.ends_with('\n') ? "" : "\n");
 }
 

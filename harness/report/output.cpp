@@ -83,7 +83,7 @@ void replace_file(const std::string& path, std::string_view text) {
 }
 
 bool is_stream(const std::string& path) {
-  struct stat file {};
+  struct stat file{};
   return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
          (stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode));
 }
@@ -91,9 +91,7 @@ bool is_stream(const std::string& path) {
 bool is_being_written(const std::string& path) {
   const int fd = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   if (fd < 0) return false;
-  struct flock whole {
-    .l_type = F_RDLCK
-  };
+  struct flock whole{.l_type = F_RDLCK};
   const bool is_locked = fcntl(fd, F_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
   ::close(fd);
   return is_locked;

@@ -8,8 +8,7 @@ namespace ulpgate {
 
 std::string one_line(std::string_view text) {
   std::string line(text);
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return c < ' ' || c == '\x7F'; }, ' ');
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == '\x7F'; }, ' ');
   return line;
 }
 

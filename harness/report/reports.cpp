@@ -65,7 +65,7 @@ void ReportOptions::check_paths(std::vector<std::string> inputs) const {
   };
   for (const std::string& path : paths()) {
     if (is_stream(path)) continue;
-    if (std::ranges::count(inputs, resolved(path), resolved) > 0) {
+    if (std::ranges::contains(inputs, resolved(path), resolved)) {
       throw InputError("a report would overwrite '{}', which this command also uses", path);
     }
     inputs.push_back(path);

@@ -78,9 +78,7 @@ void fields(Line& line, auto field) {
 using result_fields::fields;
 
 template <class T>
-concept Record = requires(T& record) {
-  fields(record, [](auto&&...) {});
-};
+concept Record = requires(T& record) { fields(record, [](auto&&...) {}); };
 
 template <class T>
 Slot slot_of(T& target);

@@ -11,7 +11,7 @@ namespace {
 // A machine that lost power may leave zeros in place of the last bytes.
 bool is_part_of_a_result(std::string_view line) {
   constexpr std::string_view start = R"({"status":")";
-  if (line.find(R"("format":1})") != std::string_view::npos) return false;
+  if (line.contains(R"("format":1})")) return false;
   line = line.substr(0, line.find('\0'));
   return line.starts_with(start) || start.starts_with(line);
 }

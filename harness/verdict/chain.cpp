@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "harness/verdict/keeper.hpp"
 #include "harness/verdict/legal_errors.hpp"
+#include "harness/verdict/strip_parts.hpp"
 #include "reference/empty.hpp"
 
 namespace ulpgate {
@@ -58,15 +59,13 @@ bool is_quantized(DType dtype) {
 }
 
 double finite_peak(const View& walk) {
-  std::vector<double> peaks(ceil_div(walk.count(), elements_per_task) + 1);
-  parallel_pieces(walk.count(), strip_length, [&](int64_t first, int64_t count) {
+  const auto add = [&](double peak, int64_t first, int64_t count) {
     StripOf<double> x;
     walk.read(first, count, x.data());
-    double peak = peaks[first / elements_per_task];
     for (int64_t i = 0; i < count; ++i) peak = larger(peak, is_finite(x[i]) ? std::abs(x[i]) : 0);
-    peaks[first / elements_per_task] = peak;
-  });
-  return std::ranges::max(peaks);
+    return peak;
+  };
+  return std::ranges::fold_left(gather_by_strips<double>(walk.count(), add), 0.0, larger);
 }
 
 // Past this, an fp8 value may become NaN. Earlier nodes' errors scale with the whole tensor, so the

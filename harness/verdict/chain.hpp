@@ -27,6 +27,9 @@ class Fp64Chain {
 
   // Computes the next node, and frees what the one before it was the last to read.
   void advance();
+  void advance_to_end() {
+    while (next_ < graph_.nodes.size()) advance();
+  }
 
   // For a result of the last node, or an output.
   const View& view(TensorId id) const { return track_.views[id]; }

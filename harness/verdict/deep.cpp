@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <deque>
 
-#include "core/parallel.hpp"
 #include "harness/run/part.hpp"
 #include "harness/verdict/direct.hpp"
 #include "harness/verdict/expectation.hpp"
+#include "harness/verdict/strip_parts.hpp"
 #include "harness/verdict/tally.hpp"
 #include "reference/anatomy.hpp"
 #include "reference/ops/movement.hpp"
@@ -26,24 +26,22 @@ double relative_distance(const View& tensor, const View& chain) {
   const Dims order = memory_order(chain.dims, chain.strides);
   const View wants = chain.permuted(order).coalesced();
   const View gots = tensor.permuted(order).coalesced();
-  // One part per task, added in order, so that the threads change no digit.
-  std::vector<std::array<double, 2>> parts(ceil_div(chain.count(), elements_per_task));
-  parallel_pieces(chain.count(), strip_length, [&](int64_t first, int64_t count) {
+  using Squares = std::array<double, 2>;  // Of the error and of the signal
+  const auto add = [&](Squares sums, int64_t first, int64_t count) {
     StripOf<double> want;
     StripOf<double> got;
     wants.read(first, count, want.data());
     gots.read(first, count, got.data());
-    auto [error, signal] = parts[first / elements_per_task];
     for (int64_t i = 0; i < count; ++i) {
       const double off = got[i] - want[i];
-      error += is_finite(off) ? off * off : 0;
-      signal += is_finite(off) ? want[i] * want[i] : 0;
+      sums[0] += is_finite(off) ? off * off : 0;
+      sums[1] += is_finite(off) ? want[i] * want[i] : 0;
     }
-    parts[first / elements_per_task] = {error, signal};
-  });
+    return sums;
+  };
   double error = 0;
   double signal = 0;
-  for (const auto& part : parts) {
+  for (const Squares& part : gather_by_strips<Squares>(chain.count(), add)) {
     error += part[0];
     signal += part[1];
   }
@@ -59,7 +57,6 @@ DeepJudge::DeepJudge(const Graph& graph, const Contract& contract, const Values&
 void DeepJudge::advance() {
   chain_.advance();
   first_.advance();
-  ++next_;
 }
 
 // Where the data makes all nodes before a norm, a softmax or a reduction exact, that op is held to
@@ -89,7 +86,7 @@ std::vector<OutputResult> DeepJudge::judge_past_certain_nodes(const Values& valu
 }
 
 std::vector<OutputResult> DeepJudge::judge(const Values& values) {
-  for (; next_ < graph_.nodes.size(); ++next_) chain_.advance();
+  chain_.advance_to_end();
   const std::vector<OutputResult> direct = judge_past_certain_nodes(values);
   const std::vector<TensorId> ids = graph_.of_kind(TensorKind::output);
   std::vector<OutputResult> results(ids.size());

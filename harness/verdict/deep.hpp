@@ -36,7 +36,6 @@ class DeepJudge {
   const Contract& contract_;
   Fp64Chain chain_;
   Replay first_;
-  size_t next_ = 0;
 };
 
 }  // namespace ulpgate

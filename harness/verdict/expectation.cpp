@@ -156,7 +156,7 @@ std::string Expectation::region_of_wrong(const View& got, const std::vector<doub
     const auto hit = std::ranges::count(along, true);
     const bool is_few = 2 * hit <= std::ssize(along) && (2 * hit <= wrong || wrong == 1);
     const std::string ranges = is_few ? index_ranges(along) : ":";
-    words.push_back(ranges.find(',') == ranges.npos ? ranges : "{" + ranges + "}");
+    words.push_back(ranges.contains(',') ? "{" + ranges + "}" : ranges);
   }
   return std::ranges::count(words, ":") < std::ssize(words) ? "[" + join(words, ",") + "]" : "";
 }

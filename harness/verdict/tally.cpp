@@ -237,8 +237,7 @@ OutputResult Tally::result() {
   if (result.wrong > 0) add_pictures(result);
 
   std::sort(worst.begin(), worst.end());
-  worst.resize(std::min(worst.size(), worst_kept));
-  for (const Offender& offender : worst) {
+  for (const Offender& offender : std::span(worst).first(std::min(worst.size(), worst_kept))) {
     const Dims walked = coordinates_of(offender.index, permute(tensor_.dims, order_));
     Dims index(walked.size());
     for (size_t i = 0; i < walked.size(); ++i) index[order_[i]] = walked[i];

@@ -7,7 +7,8 @@ namespace ulpgate {
 
 // From the constant term up. The odd and the even terms make two chains, which run side by side.
 template <size_t size>
-requires(size % 2 == 0) double polynomial(const std::array<double, size>& coefficients, double x) {
+  requires(size % 2 == 0)
+double polynomial(const std::array<double, size>& coefficients, double x) {
   const double square = x * x;
   double even = coefficients[size - 2];
   double odd = coefficients[size - 1];

@@ -99,7 +99,7 @@ PointwiseOp::Formula comparison(Compare compare, const Context& context) {
 
 bool is_comparison(const Node& node) {
   constexpr std::array<std::string_view, 6> comparisons{"ge", "gt", "le", "lt", "eq", "ne"};
-  return std::ranges::count(comparisons, node.attrs.text("alg")) > 0;
+  return std::ranges::contains(comparisons, node.attrs.text("alg"));
 }
 
 // Any other result may be stored through f32, which loses as much as converting the operands does.

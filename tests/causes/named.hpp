@@ -22,7 +22,7 @@ inline void expect_named(const Outcome& outcome, std::string_view causes) {
   size_t named = 0;
   for (const Result& result : outcome.results) {
     EXPECT_THAT(result.detail, testing::Not(testing::HasSubstr("own error"))) << result.repro;
-    const bool is_listed = std::ranges::count(split(causes, ' '), result.cause) > 0;
+    const bool is_listed = std::ranges::contains(split(causes, ' '), result.cause);
     if (result.status != Status::failed || (is_symptom(result.cause) && !is_listed)) continue;
     EXPECT_THAT(split(causes, ' '), testing::Contains(result.cause)) << result.repro << "\n"
                                                                      << result.detail;

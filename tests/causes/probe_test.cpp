@@ -76,7 +76,7 @@ TEST(Probe, RecoversTheSettingsOfTheModel) {
   for (const auto& [setting, type, row] : settings) {
     const Outcome outcome = probe(std::string("--backend=model:") + setting + " --dt=" + type);
     EXPECT_THAT(cells_of(outcome.out), HasSubstr(row)) << setting;
-    const bool disagrees = std::string_view(row).find("DISAGREES") != std::string_view::npos;
+    const bool disagrees = std::string_view(row).contains("DISAGREES");
     EXPECT_EQ(outcome.status, disagrees ? 1 : 0) << outcome;
   }
 }

@@ -83,7 +83,7 @@ TEST(Docs, ShowCommandsThatRun) {
   int count = 0;
   for (const fs::path& page : pages) {
     for (const auto& [arguments, summary] : commands_in(page)) {
-      if (arguments.find("--backend=torch") != std::string::npos && !has_torch) continue;
+      if (arguments.contains("--backend=torch") && !has_torch) continue;
       const Outcome outcome = run_shell(ulpgate_path() + " " + shortened(arguments), folder.path());
       SCOPED_TRACE(page.filename().string() + ": " + arguments);
       EXPECT_LE(outcome.status, 1) << outcome;

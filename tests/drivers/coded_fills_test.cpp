@@ -90,8 +90,7 @@ TEST(CodedFills, KeepAMatmulsResultsInRangeAndItsWitnessExact) {
         }
         // Integers saturate on purpose under one-signed, as an unscaled byte does under full-range.
         // A long sum that rounds has a wide limit.
-        const bool is_bare_byte =
-            info(census.dtype).bytes == 1 && options.find("scales") == options.npos;
+        const bool is_bare_byte = info(census.dtype).bytes == 1 && !options.contains("scales");
         const bool saturates = fill == "one-signed" || (fill == "full-range" && is_bare_byte);
         const bool is_short = shapes == std::string("9x32:32x11");
         if (fill == "witness" || fill.starts_with("single") || (is_short && !saturates)) {

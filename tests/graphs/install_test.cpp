@@ -16,7 +16,7 @@ TEST(Install, AMovedPrefixGivesCTestItsTests) {
   folder.write("user/own batch", "--graph --fill=balanced --case=broadcast_matmul.json");
   folder.write("user/none", "--matmul --dt=f64 2x2:2x2");
   folder.write("user/CMakeLists.txt", R"(
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(user NONE)
 find_package(ulpgate 0.1 REQUIRED)
 enable_testing()

@@ -80,7 +80,7 @@ TEST(ReshapeIgnoresPadding, FailsOnlyTheTiledHalfOfASweep) {
       "--stag=abx,tiled --sweep=N=16..64+16 --shape=1xNx4x32 --perm=0x2x1x3 1x1xNx128");
   ASSERT_GE(outcome.results.size(), 8) << outcome;
   for (const Result& result : outcome.results) {
-    const bool is_tiled = result.repro.find("tiled") != std::string::npos;
+    const bool is_tiled = result.repro.contains("tiled");
     EXPECT_EQ(result.status, is_tiled ? Status::failed : Status::passed) << result.repro;
   }
 }

@@ -13,7 +13,7 @@ namespace {
 std::string problem_of(const Result& result) {
   std::vector<std::string> words = split(result.repro, ' ');
   std::erase_if(words, [](const std::string& word) {
-    return word.find("--fill=") != std::string::npos || word.starts_with("--require=");
+    return word.contains("--fill=") || word.starts_with("--require=");
   });
   return join(words, " ");
 }

@@ -122,7 +122,7 @@ Exact reduced(const std::string& alg, const std::vector<double>& src, const Dims
   if (alg == "mean") return total / static_cast<double>(members.size());
   if (!alg.starts_with("norm")) return total;
   total = total.with(alg.ends_with("sum") ? mpfr_add : mpfr_max, 4.5);
-  return alg.find("power") == std::string::npos ? total.map(mpfr_cbrt) : total;
+  return alg.contains("power") ? total : total.map(mpfr_cbrt);
 }
 
 TEST(Reduce, MatchesMpfr) {

@@ -52,7 +52,7 @@ class Match {
     for (const size_t index : members_) {
       const Node& node = graph_.nodes[index];
       const Tensor& result = graph_.dst(node);
-      const bool is_kept = std::ranges::count(fused.outputs, node.dst(), &Port::tensor) > 0;
+      const bool is_kept = std::ranges::contains(fused.outputs, node.dst(), &Port::tensor);
       const bool is_mask = node.op == "gen_index" || result.dtype == DType::boolean;
       if (result.count() == 0 || (!is_mask && !is_wide_float(result.dtype))) return false;
       if (!is_kept && result.kind != TensorKind::inner) return false;

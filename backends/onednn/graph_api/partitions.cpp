@@ -58,7 +58,7 @@ bool allows_sharing(const dnnl::graph::compiled_partition& compiled, const Trans
   for (const auto& input : inputs) {
     for (const auto& output : outputs) {
       if (api.tensors[input.get_id()].stored_in == output.get_id() &&
-          std::ranges::count(allowed, std::pair(input.get_id(), output.get_id())) == 0) {
+          !std::ranges::contains(allowed, std::pair(input.get_id(), output.get_id()))) {
         return false;
       }
     }

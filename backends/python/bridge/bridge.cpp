@@ -37,7 +37,7 @@ void append_graph(Message& message, const Graph& graph) {
 
 // Tells one memory file from every other, and from itself at another size. Empty if `fd` is closed.
 std::string identity_of(int fd) {
-  struct stat status {};
+  struct stat status{};
   if (fstat(fd, &status) != 0) return "";
   return fmt::format("{}:{}:{}", status.st_dev, status.st_ino, status.st_size);
 }

@@ -101,10 +101,9 @@ struct Reducer {
   void product() const {
     const auto is_plain = [](double x) { return is_finite(x) & (x != 0); };
     const std::multiplies<> times;
-    const auto value = bundle.fold(
-        src, [](double x) { return x; }, times);
-    const auto high = bundle.fold(
-        src, [=](double x) { return is_plain(x) ? larger(std::abs(x), 1) : 1; }, times);
+    const auto value = bundle.fold(src, [](double x) { return x; }, times);
+    const auto high =
+        bundle.fold(src, [=](double x) { return is_plain(x) ? larger(std::abs(x), 1) : 1; }, times);
     const auto low = bundle.fold(
         src, [=](double x) { return is_plain(x) ? smaller(std::abs(x), 1) : 1; }, times);
     const auto inexact = bundle.fold(
@@ -305,7 +304,7 @@ Reduction::Reduction(const Graph& graph, const Node& node)
       p(static_cast<float>(node.attrs.real("p"))),
       eps(static_cast<float>(node.attrs.real("eps"))),
       adds_eps(node.attrs.text("alg").ends_with("sum")),
-      takes_root(node.attrs.text("alg").find("power") == std::string::npos),
+      takes_root(!node.attrs.text("alg").contains("power")),
       adds_integers(!info(graph.input(node, "src").dtype).is_float) {}
 
 const Op& reduce_op() {
