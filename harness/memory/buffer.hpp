@@ -17,6 +17,7 @@ struct Mapping;
 
 // Memory that ends against a guard page. Mappings are recycled, since a page fault costs more than
 // filling the page; so the contents start out arbitrary. Each thread has its own pool.
+// A process may have only so many mappings, so buffers beyond the first thousands share one.
 class Buffer {
  public:
   // The bytes before data() that belong to the buffer as well.
@@ -34,7 +35,7 @@ class Buffer {
   const std::byte* begin() const;
   const std::byte* end() const;
   int fd() const;
-  int64_t fd_offset() const { return data_ - begin(); }
+  int64_t fd_offset() const;
 
  private:
   std::unique_ptr<Mapping> mapping_;
