@@ -8,8 +8,6 @@ from __future__ import annotations
 import numpy as np
 from ulpgate_host.graph import Array, Node
 
-INTERFACE = 2
-
 
 def f32(node: Node, array: Array) -> Array:
     if node.dtype.name not in ("float32", "float16", "bfloat16"):

@@ -16,7 +16,6 @@ import triton
 import triton.language as tl
 from ulpgate_host.graph import Array, Graph, Node
 
-INTERFACE = 2
 DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
 TYPES = ("float32", "float16") if DEVICE == "cpu" else ("float32", "float16", "bfloat16")
 DESCRIPTION = {

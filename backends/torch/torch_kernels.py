@@ -23,7 +23,6 @@ from ulpgate_torch.eager import run_eagerly
 from ulpgate_torch.ops import OPS
 from ulpgate_torch.types import WIDENED, torch_type
 
-INTERFACE = 2
 # TF32 is on only where a node's fpmath asks for it, and configure() turns off the reduced-precision
 # reductions that PyTorch allows itself on CUDA.
 CONTRACT: dict[str, str] = {}

@@ -5,7 +5,6 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-INTERFACE = 2
 Array = Any  # Its type varies with the case
 F32 = np.float32
 chosen: set[str] = set()

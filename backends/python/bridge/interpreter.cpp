@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <exception>
 #include <filesystem>
 #include <system_error>
 
@@ -22,6 +23,7 @@ namespace ulpgate::python {
 namespace {
 
 constexpr int channel_fd = 3;  // Where the host looks for its socket
+constexpr timeval time_between_checks{.tv_usec = 50'000};
 
 // Returns an errno value, or 0.
 int spawn(pid_t& pid, std::vector<std::string> words, int channel) {
@@ -39,14 +41,13 @@ int spawn(pid_t& pid, std::vector<std::string> words, int channel) {
   return error;
 }
 
-bool receive_all(int socket, char* data, size_t size) {
-  while (size > 0) {
-    const ssize_t count = TEMP_FAILURE_RETRY(recv(socket, data, size, 0));
-    if (count <= 0) return false;
-    data += count;
-    size -= count;
+// Ends this process as the interpreter ended, with this status from waitpid.
+[[noreturn]] void end_alike(int status) {
+  if (WIFSIGNALED(status)) {
+    std::signal(WTERMSIG(status), SIG_DFL);
+    std::raise(WTERMSIG(status));
   }
-  return true;
+  _exit(WEXITSTATUS(status));
 }
 
 }  // namespace
@@ -69,6 +70,9 @@ Interpreter::Interpreter(const std::vector<std::string>& arguments) {
   const int error = spawn(pid_, words, ends[1]);
   close(ends[1]);
   socket_ = ends[0];
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    setsockopt(socket_, SOL_SOCKET, option, &time_between_checks, sizeof time_between_checks);
+  }
   if (error != 0) {
     close(socket_);
     throw InputError("cannot start '{}': {}; set ULPGATE_PYTHON to a Python 3 with NumPy", program_,
@@ -77,10 +81,36 @@ Interpreter::Interpreter(const std::vector<std::string>& arguments) {
 }
 
 Interpreter::~Interpreter() {
-  // It holds nothing of ours, and an orderly exit takes a second once PyTorch is loaded.
-  kill(pid_, SIGKILL);
-  TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+  // At the end of its channel it exits as any script does, with its atexit functions.
+  shutdown(socket_, SHUT_RDWR);
   close(socket_);
+  const int status = wait_for_exit();
+  // While an error is on its way, that says more.
+  if (status != 0 && std::uncaught_exceptions() == 0) end_alike(status);
+}
+
+int Interpreter::wait_for_exit() const {
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+  return status;
+}
+
+// The socket alone cannot tell, where a helper process of the user's holds its other end.
+bool Interpreter::is_worth_retrying() const {
+  if (errno != EAGAIN && errno != EINTR) return false;
+  siginfo_t child{};
+  return waitid(P_PID, pid_, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid == 0;
+}
+
+bool Interpreter::receive_all(char* data, size_t size) const {
+  while (size > 0) {
+    const ssize_t count = recv(socket_, data, size, 0);
+    if (count < 0 && is_worth_retrying()) continue;
+    if (count <= 0) return false;
+    data += count;
+    size -= count;
+  }
+  return true;
 }
 
 void Interpreter::send(const Message& message, int fd) const {
@@ -100,7 +130,8 @@ void Interpreter::send(const Message& message, int fd) const {
     std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
   }
   while (rest.iov_len > 0) {
-    const ssize_t count = TEMP_FAILURE_RETRY(sendmsg(socket_, &header, MSG_NOSIGNAL));
+    const ssize_t count = sendmsg(socket_, &header, MSG_NOSIGNAL);
+    if (count < 0 && is_worth_retrying()) continue;
     if (count < 0) return;
     rest = {static_cast<char*>(rest.iov_base) + count, rest.iov_len - count};
     header.msg_controllen = 0;
@@ -109,22 +140,14 @@ void Interpreter::send(const Message& message, int fd) const {
 
 Message Interpreter::receive() const {
   uint32_t length = 0;
-  if (!receive_all(socket_, reinterpret_cast<char*>(&length), sizeof length)) return {};
+  if (!receive_all(reinterpret_cast<char*>(&length), sizeof length)) return {};
   std::string bytes(length, '\0');
-  if (!receive_all(socket_, bytes.data(), length)) return {};
+  if (!receive_all(bytes.data(), length)) return {};
   Message message = split(bytes, '\0');
   message.pop_back();
   return message;
 }
 
-void Interpreter::die_alike() const {
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
-  if (WIFSIGNALED(status)) {
-    std::signal(WTERMSIG(status), SIG_DFL);
-    std::raise(WTERMSIG(status));
-  }
-  _exit(WEXITSTATUS(status));
-}
+void Interpreter::die_alike() const { end_alike(wait_for_exit()); }
 
 }  // namespace ulpgate::python

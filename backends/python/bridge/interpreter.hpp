@@ -15,6 +15,7 @@ class Interpreter {
  public:
   // `arguments` go to the host. Throws InputError if the program cannot be started.
   explicit Interpreter(const std::vector<std::string>& arguments);
+  // Waits for its normal end. If that goes wrong, this process ends as in die_alike().
   ~Interpreter();
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
@@ -29,6 +30,11 @@ class Interpreter {
   [[noreturn]] void die_alike() const;
 
  private:
+  int wait_for_exit() const;
+  // After a call on the socket has failed.
+  bool is_worth_retrying() const;
+  bool receive_all(char* data, size_t size) const;
+
   std::string program_;
   pid_t pid_ = -1;
   int socket_ = -1;

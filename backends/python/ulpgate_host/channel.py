@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import struct
 
 CHANNEL_FD = 3
 LENGTH = struct.Struct("=I")
+HOST_PID = os.getpid()
+
+
+def leave_if_forked() -> None:
+    """If the user's code has forked and both processes return, only one of them may answer."""
+    if os.getpid() != HOST_PID:
+        os._exit(0)
 
 
 class Channel:
@@ -15,6 +23,7 @@ class Channel:
         self._socket.set_inheritable(False)
 
     def send(self, fields: list[str]) -> None:
+        leave_if_forked()
         text = "".join(field.replace("\0", " ") + "\0" for field in fields)
         body = text.encode(errors="replace")
         self._socket.sendall(LENGTH.pack(len(body)) + body)

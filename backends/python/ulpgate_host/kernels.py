@@ -14,11 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ulpgate_host import interface
+from ulpgate_host.channel import leave_if_forked
 from ulpgate_host.graph import ML_DTYPES, NUMPY_TYPES, Graph, Tensor
 
 OPS = (
-    *interface.FIRST_OPS,
+    *("matmul", "reduce", "lnorm", "bnorm", "softmax", "eltwise", "binary", "select"),
+    *("accumulate", "reorder", "reshape", "transpose", "broadcast", "concat", "gen_index"),
     *("quantize", "dequantize"),
     *("gnorm", "lnorm_bwd", "bnorm_bwd", "softmax_bwd", "eltwise_bwd"),
 )
@@ -34,23 +35,10 @@ class Plan:
     name: str
     call: Callable[[], object]
     outputs: dict[str, Tensor]
-    novelty: str = ""  # What the file may not know of
 
     def run(self) -> None:
-        try:
-            self._call_and_store()
-        except NotImplementedError:
-            raise
-        except Exception as error:
-            if not self.novelty:
-                raise
-            raise NotImplementedError(
-                f"{self.name}() does not take {self.novelty} ({type(error).__name__}: {error}); "
-                f"with INTERFACE = {interface.LATEST} in the file, that fails the case"
-            ) from None
-
-    def _call_and_store(self) -> None:
         returned = self.call()
+        leave_if_forked()
         if not isinstance(returned, Mapping):
             returned = {next(iter(self.outputs)): returned}
         missing = [key for key in self.outputs if key not in returned]
@@ -82,7 +70,7 @@ class Plan:
 
 def import_file(path: Path) -> types.ModuleType:
     if not path.is_file():
-        raise UsageError(f"there is no file {path}")
+        raise UsageError(f"{path} is not a file" if path.exists() else f"there is no file {path}")
     sys.path.insert(0, str(path.resolve().parent))
     # Not under the file's own name, which might hide a package that it imports.
     loader = importlib.machinery.SourceFileLoader("ulpgate_kernels", str(path))
@@ -112,12 +100,6 @@ class Kernels:
         if not self._functions:
             raise UsageError(f"{file} defines no kernel; expected any of {', '.join(found)}")
 
-        self._interface = getattr(self._module, "INTERFACE", 1)
-        if self._interface not in range(1, interface.LATEST + 1):
-            raise UsageError(
-                f"INTERFACE: expected 1 to {interface.LATEST}, got {self._interface!r}"
-            )
-
         configure = getattr(self._module, "configure", lambda: None)
         signature = inspect.signature(configure)
         self._settings = ", ".join(["threads", *signature.parameters])
@@ -145,15 +127,6 @@ class Kernels:
             raise UsageError(f"{name}: expected a dict, got {type(value).__name__}")
         return value
 
-    def plan(self, graph: Graph) -> Plan:
-        plan = self._find(graph)
-        if self._interface == 1:
-            interface.refuse_unread_attrs(graph)
-            # Whoever wrote a function for a later op knows of all that it can get.
-            if plan.name in (*interface.FIRST_OPS, "graph"):
-                plan.novelty = next(interface.novelties(graph), "")
-        return plan
-
     def implementation(self, plan: Plan) -> str:
         name_of = getattr(self._module, "implementation_of", None)
         return f"{plan.name}()" if name_of is None else str(name_of(plan.graph))
@@ -170,7 +143,7 @@ class Kernels:
             names += [tensor.name for tensor in tensors if tensor.kind == "output"]
         return names
 
-    def _find(self, graph: Graph) -> Plan:
+    def plan(self, graph: Graph) -> Plan:
         node = graph.nodes[0]
         name = node.op if len(graph.nodes) == 1 else "graph"
         if name not in self._functions and "graph" not in self._functions:
