@@ -40,6 +40,7 @@ ExitStatus accept(CommandLine line) {
   if (options.prunes && !options.has_whole_runs) {
     throw InputError("--prune needs whole runs, and these are unfinished or lack a shard");
   }
+  const UpdateLock lock(path);
   KnownUpdate update({current_file(path, runs), runs.backends()}, options);
   runs.visit_in_turn([&](const Result& result) { update.observe(result); });
   const KnownUpdate::Revision revision = update.revise();
@@ -47,10 +48,14 @@ ExitStatus accept(CommandLine line) {
   if (revision.text.size() > max_known_bytes) {
     throw InputError("{} would pass the limit of {} MiB", path, max_known_bytes >> 20);
   }
-  if (revision.added + revision.removed > 0 || !fs::exists(path)) replace_file(path, revision.text);
+  if (revision.has_changes() || !fs::exists(path)) replace_file(path, revision.text);
 
   print(fmt::format("{}: {} entries; {} added, {} removed.\n", path, file.entries.size(),
                     revision.added, revision.removed));
+  if (revision.bounded > 0)
+    print(fmt::format("Entries that now say how bad their failure is: {}.\n", revision.bounded));
+  for (const std::string& fields : revision.contracts.loosened)
+    print(fmt::format("The file now accepts a looser contract: {}.\n", one_line(fields)));
   if (revision.stale > 0) {
     print(fmt::format("Entries that fit none of these results: {}. --prune removes them.\n",
                       revision.stale));
@@ -71,9 +76,9 @@ Subcommand accept_command() {
           "Writes or updates a known-failures file from saved results",
           R"(Usage: ulpgate accept --known-failures=FILE [OPTIONS] RESULTS...
 
-Lists the failures and skips in RESULTS, which --json wrote, and removes the entries that they
-contradict. Other entries, reasons and comments stay. Given results from several machines, an entry
-allows each outcome that its case had.
+Lists the failures and skips in RESULTS, which --json wrote, with how bad each failure is and the
+contract that they were judged under, and removes the entries that they contradict. Other entries,
+reasons and comments stay. Given results from several machines, an entry allows what each had.
 
   --reason=TEXT                   Why the new failures are accepted. Without it their reasons are
                                   left blank for you to write, and the exit status is 1

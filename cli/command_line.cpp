@@ -2,14 +2,20 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "core/error.hpp"
 #include "drivers/grammar/cases.hpp"
 #include "drivers/grammar/general_options.hpp"
+#include "drivers/grammar/words.hpp"
 
 namespace ulpgate {
 namespace {
+
+constexpr std::string_view report_names[] = {"--json", "--junit", "--markdown", "--html"};
+// A time-out meant for a small kernel may be too short for starting any process.
+constexpr double least_seconds_to_start = 2;
 
 CLI::Validator in_seconds() {
   return CLI::AsNumberWithUnit(std::map<std::string, double>{{"ms", 1e-3}, {"s", 1}, {"m", 60}});
@@ -32,7 +38,7 @@ void declare_options(CLI::App& app, CommandLine& line) {
       ->check(CLI::Range(1, 256))
       ->option_text("N");
   app.add_option("--timeout", line.timeout_seconds,
-                 "For one call into a backend; 0 for none (default: 300)")
+                 "For a backend's start, and one call into it; 0 for none (default: 300)")
       ->transform(in_seconds())
       ->check(CLI::Range(0.0, 1e9))
       ->option_text("SECONDS");
@@ -52,6 +58,7 @@ void declare_options(CLI::App& app, CommandLine& line) {
       ->option_text("npy|safetensors");
   app.add_flag("--shrink", line.shrinks,
                "Reduces each failure to the simplest case with its cause");
+  app.add_flag("-v,--verbose", line.is_verbose, "Prints every case, however long the run is");
   app.add_flag("--list-backends", line.lists_backends,
                "Describes the bundled backends, or those of --backend");
   app.add_flag("--version", line.shows_version, "Prints the version");
@@ -59,6 +66,16 @@ void declare_options(CLI::App& app, CommandLine& line) {
 }
 
 std::string name_of(const std::string& word) { return word.substr(0, word.find('=')); }
+
+// benchdnn's -vN and --verbose=N.
+std::optional<bool> verbosity_of(std::string_view word) {
+  for (const std::string_view start : {"-v", "--verbose="}) {
+    if (!word.starts_with(start)) continue;
+    const std::string_view level = word.substr(start.size());
+    if (level.find_first_not_of("0123456789") == std::string_view::npos) return level != "0";
+  }
+  return std::nullopt;
+}
 
 // In `--batch=smoke --backend=model`, no problem follows the last option, so it can only be meant
 // for the whole run. That is in doubt where the same option also comes earlier.
@@ -84,6 +101,10 @@ CommandLine CommandLine::parse(std::span<const std::string> words) {
   std::vector<std::string> own;
   for (size_t index = 0; index < words.size(); ++index) {
     const std::string& word = words[index];
+    if (const std::optional<bool> is_verbose = verbosity_of(word)) {
+      line.is_verbose = *is_verbose;
+      continue;
+    }
     std::string name = lowercase(name_of(word));
     std::ranges::replace(name, '_', '-');
     CLI::Option* option = word.starts_with('-') ? app.get_option_no_throw(name) : nullptr;
@@ -95,13 +116,16 @@ CommandLine CommandLine::parse(std::span<const std::string> words) {
     if (name == "--known-failures" && std::ranges::contains(line.given, name)) {
       throw InputError("{} is given twice; one file may list several backends", name);
     }
-    line.given.push_back(name);
+    if (name != "--verbose") line.given.push_back(name);
     if (option->get_expected_min() == 0) continue;
     option->take_last();
     const bool is_bare = word.size() == name.size();
     const bool has_next = index + 1 < words.size() && !words[index + 1].starts_with("--");
     if (is_bare ? !has_next : word.size() == name.size() + 1)
       throw InputError("{} needs a value", word);
+    // In `merge --json 1.jsonl 2.jsonl`, the first file was hardly meant to be written.
+    if (is_bare && std::ranges::contains(report_names, name))
+      throw InputError("{0} takes the file that it writes after '=', as in {0}=FILE", name);
     if (is_bare) own.push_back(words[++index]);
   }
   try {
@@ -127,11 +151,18 @@ WorkerOptions CommandLine::worker_options() const {
   return {.make_case = case_from_words,
           .repro_directory = repro_directory,
           .timeout = std::chrono::duration<double>(timeout_seconds),
-          .dump = dump};
+          .dump = dump,
+          .start_timeout = std::chrono::duration<double>(
+              timeout_seconds == 0 ? 0 : std::max(timeout_seconds, least_seconds_to_start))};
 }
 
 ReportOptions CommandLine::report_options(std::vector<std::string> inputs) const {
   ReportOptions options{json_path, junit_path, markdown_path, html_path};
+  options.shows_all = is_verbose;
+  for (const std::string& word : arguments) {
+    const auto [name, value] = split_option(word);
+    if (name == "batch" || name == "case") inputs.push_back(value);
+  }
   if (!known_failures_path.empty()) inputs.push_back(known_failures_path);
   options.check_paths(std::move(inputs));
   return options;

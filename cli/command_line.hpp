@@ -25,6 +25,7 @@ struct CommandLine {
   bool has_timeout = false;  // Whether --timeout was given
   size_t start = 0;
   bool shrinks = false;
+  bool is_verbose = false;
   bool lists_backends = false;
   bool shows_version = false;
   bool shows_help = false;

@@ -6,7 +6,9 @@
 #include "cli/search/shrinker.hpp"
 #include "cli/subcommand.hpp"
 #include "core/error.hpp"
+#include "harness/report/file_kind.hpp"
 #include "harness/report/reports.hpp"
+#include "harness/run/plugin_path.hpp"
 #include "harness/supervise/interrupt.hpp"
 
 namespace ulpgate {
@@ -18,6 +20,9 @@ constexpr std::chrono::seconds default_timeout{10};
 // The clock is obeyed only if few problems wait in the workers' queues.
 constexpr size_t queued_problems_per_job = 4;
 constexpr const char* default_batch_path = "ulpgate-hunt.txt";
+constexpr std::string_view batch_heading = "# What ulpgate hunt";
+constexpr FileKind findings_kind{
+    "--out", "findings", [](std::string_view text) { return text.starts_with(batch_heading); }};
 
 struct HuntOptions {
   int64_t seed = default_seed;
@@ -25,7 +30,9 @@ struct HuntOptions {
   std::optional<double> seconds;
   std::optional<std::string> batch_path;
   std::vector<ProblemSource> sources;
+  std::set<std::string> backends;
 
+  // Bad options and paths show here, before any file is written.
   static HuntOptions parse(Words arguments) {
     HuntOptions options;
     options.seed = take_number(arguments, "seed", 0).value_or(default_seed);
@@ -37,6 +44,13 @@ struct HuntOptions {
     }
     options.batch_path = take_option(arguments, "out");
     options.sources = parse_sources(arguments);
+    for (size_t index = 0; index < options.sources.size(); ++index) {
+      for_each_case(options.problem(index),
+                    [&](const PlannedCase& planned) { options.backends.insert(planned.backend); });
+    }
+    for (const std::string& backend : options.backends)
+      check_backend_name(Spec::parse(backend).name);
+    findings_kind.check_replaceable(options.batch_path.value_or(default_batch_path));
     return options;
   }
 
@@ -53,8 +67,8 @@ WorkerOptions worker_options(const CommandLine& line) {
   return options;
 }
 
-ReportOptions report_options(const CommandLine& line) {
-  ReportOptions options = line.report_options();
+ReportOptions report_options(const CommandLine& line, const HuntOptions& hunt) {
+  ReportOptions options = line.report_options({hunt.batch_path.value_or(default_batch_path)});
   options.shows_results = false;
   return options;
 }
@@ -64,13 +78,13 @@ class Hunt {
   Hunt(const CommandLine& line, HuntOptions options)
       : options_(std::move(options)),
         queue_length_(queued_problems_per_job * line.jobs),
-        reports_(report_options(line)),
+        reports_(report_options(line, options_)),
         session_(worker_options(line), line.jobs, [this] { reports_.tick(); }),
         shrinker_(worker_options(line), [this] { reports_.tick(); }) {}
 
   ExitStatus run() {
-    prepare();
     try {
+      prepare();
       search();
     } catch (const Interrupt&) {
       conclude();
@@ -83,15 +97,9 @@ class Hunt {
   }
 
  private:
-  // Bad options, backends and paths show before anything runs.
   void prepare() {
-    std::set<std::string> backends;
-    for (size_t index = 0; index < options_.sources.size(); ++index) {
-      for_each_case(options_.problem(index),
-                    [&](const PlannedCase& planned) { backends.insert(planned.backend); });
-    }
     Interrupt::start_catching();
-    for (const std::string& backend : backends) session_.open(backend);
+    for (const std::string& backend : options_.backends) session_.open(backend);
     if (options_.batch_path) open_batch();
   }
 
@@ -111,7 +119,7 @@ class Hunt {
       if (problems_ % queue_length_ == 0) session_.drain();
       Interrupt::throw_if_noted();
     }
-    session_.finish();
+    for (std::string& fault : session_.finish()) reports_.add_error(std::move(fault));
     shrinker_.finish();
   }
 
@@ -147,7 +155,7 @@ class Hunt {
 
   void open_batch() {
     batch_.emplace(options_.batch_path.value_or(default_batch_path));
-    batch_->write(fmt::format("# What ulpgate hunt --seed={} found.\n", options_.seed));
+    batch_->write(fmt::format("{} --seed={} found.\n", batch_heading, options_.seed));
     batch_->flush();
   }
 

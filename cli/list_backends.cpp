@@ -9,8 +9,8 @@
 namespace ulpgate {
 namespace {
 
-Table describe_backend(const std::string& backend) {
-  Worker worker(backend, {.timeout = std::chrono::seconds(1)});
+Table describe_backend(const std::string& backend, const WorkerOptions& options) {
+  Worker worker(backend, options);
   try {
     const BackendInfo info = worker.wait_until_open();
     worker.dismiss();
@@ -29,13 +29,13 @@ Table describe_backend(const std::string& backend) {
 
 }  // namespace
 
-std::string list_backends(const std::optional<std::string>& list) {
+std::string list_backends(const std::optional<std::string>& list, const WorkerOptions& options) {
   std::vector<std::string> backends;
   for (const BundledBackend& backend : bundled_backends()) backends.push_back(backend.name);
   if (list) backends = parse_backends(*list);
   std::string text;
   for (const std::string& backend : backends) {
-    text += backend + "\n" + format_table(describe_backend(backend), 2, "  ");
+    text += backend + "\n" + format_table(describe_backend(backend, options), 2, "  ");
   }
   return text;
 }

@@ -34,7 +34,8 @@ ExitStatus obey(CommandLine line) {
   }
   if (line.shows_help) return show(help_text(line.arguments));
   if (line.shows_version) return show("ulpgate " ULPGATE_VERSION "\n");
-  if (line.lists_backends) return show(list_backends(take_option(line.arguments, "backend")));
+  if (line.lists_backends)
+    return show(list_backends(take_option(line.arguments, "backend"), line.worker_options()));
   return run_cases(line);
 }
 
@@ -50,6 +51,7 @@ int main(int argc, char** argv) {
   // A file that passes the limit on its size is an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    occupy_closed_streams();
     const std::vector<std::string> words(argv + 1, argv + argc);
     return static_cast<int>(obey(CommandLine::parse(words)));
   } catch (const Interrupt& interrupt) {

@@ -78,8 +78,9 @@ ExitStatus probe(CommandLine line) {
   bool has_measured = false;
   bool has_failed = false;
   for (const std::string& backend : backends) {
-    Worker worker(backend, {.timeout = std::chrono::duration<double>(line.timeout_seconds),
-                            .inspect = measure});
+    WorkerOptions options = line.worker_options();
+    options.inspect = measure;
+    Worker worker(backend, options);
     const BackendInfo about = worker.wait_until_open();
     for (const std::string& type : types) {
       const Result result = ask(worker, type);
@@ -89,7 +90,10 @@ ExitStatus probe(CommandLine line) {
       has_failed |= result.status == Status::failed ||
                     !std::ranges::all_of(result.properties, &PropertyResult::holds);
     }
-    worker.dismiss();
+    if (const std::optional<Result> failure = worker.dismiss()) {
+      print(backend + "\n" + page_of(*failure));
+      has_failed = true;
+    }
   }
   if (has_failed) return ExitStatus::failures;
   return has_measured ? ExitStatus::all_well : ExitStatus::nothing_checked;

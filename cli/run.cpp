@@ -10,6 +10,8 @@
 #include "cli/search/shrinker.hpp"
 #include "core/error.hpp"
 #include "harness/report/reports.hpp"
+#include "harness/run/offline.hpp"
+#include "harness/run/plugin_path.hpp"
 #include "harness/supervise/interrupt.hpp"
 
 namespace ulpgate {
@@ -24,17 +26,21 @@ void add_shrunk_repro(Shrinker& shrinker, Result& failure) {
   }
 }
 
+// Writes no file, not even that of --json.
 ExitStatus list_cases(const CommandLine& line, Plan& plan) {
-  ReportOptions options = line.report_options();
+  const ReportOptions options = line.report_options();
   if (line.resumes || options.paths().size() > (options.json_path.empty() ? 0 : 1)) {
     throw InputError("--mode=L runs nothing, so there is nothing to report or to resume");
   }
-  Reports reports(std::move(options));
+  Reports reports({});
   const auto list = [&](size_t number, const PlannedCase& planned) {
     reports.add_listed(number, quote_words(planned.words));
   };
   plan.visit(0, list, Detail::words);
-  return reports.finish();
+  if (asks_to_list(line.arguments)) return reports.finish();
+  reports.add_note("Nothing was checked, since a batch file says --mode=L.");
+  reports.finish();
+  return ExitStatus::nothing_checked;
 }
 
 class Run {
@@ -43,14 +49,24 @@ class Run {
       : line_(line),
         shard_(Shard::parse(line.shard)),
         options_(shard_.with_own_files(line.report_options())) {
-    Reports::report_bad_input(options_, line.resumes,
+    // A listing was never going to replace the reports.
+    Reports::report_bad_input(asks_to_list(line.arguments) ? ReportOptions() : options_,
+                              line.resumes,
                               [&] { plan_.emplace(line.arguments, shard_, line.start); });
     options_.check_paths(plan_->files());
   }
 
   ExitStatus run() {
-    if (plan_->only_lists()) return list_cases(line_, *plan_);
+    if (plan_->only_lists() && (asks_to_list(line_.arguments) || !is_gate()))
+      return list_cases(line_, *plan_);
     Reports::report_bad_input(options_, line_.resumes, [&] {
+      if (plan_->only_lists())
+        throw InputError("a batch file says --mode=L, so there is nothing to report or to check");
+      for (const std::string& backend : plan_->backends()) {
+        if (const std::string name = Spec::parse(backend).name; name != outputs_backend)
+          check_backend_name(name);
+      }
+      if (!options_.json_path.empty()) plan_->digest_sources();
       if (!line_.known_failures_path.empty()) {
         known_ = KnownFailures::open(line_.known_failures_path, plan_->backends());
       }
@@ -69,6 +85,8 @@ class Run {
   }
 
  private:
+  bool is_gate() const { return !options_.paths().empty() || !line_.known_failures_path.empty(); }
+
   void describe_shard(Reports& reports) const {
     reports.add_note(fmt::format("This is shard {}/{}, with {} of the run's {} cases.",
                                  shard_.index, shard_.count, plan_->own_cases(),
@@ -98,9 +116,10 @@ class Run {
         });
       });
     });
-    session.finish();
+    for (std::string& fault : session.finish()) reports.add_error(std::move(fault));
     shrinker.finish();
     if (known_ && plan_->own_cases() == plan_->all_cases()) reports.add_note(known_->stale_note());
+    if (known_) reports.add_note(known_->upgrade_note());
   }
 
   const CommandLine& line_;

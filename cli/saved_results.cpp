@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <optional>
 #include <utility>
 
@@ -18,9 +19,18 @@ std::vector<std::string_view> options_of_reports() {
   return {"--json", "--junit", "--markdown", "--html", "--known-failures"};
 }
 
+void refuse_to_overwrite_a_shard(const std::string& path) {
+  if (std::error_code error; is_stream(path) || !std::filesystem::exists(path, error)) return;
+  const std::optional<Result> first = ResultsFile(path).next();
+  if (!first || first->run.shards == 1) return;
+  throw InputError("--json would overwrite '{}', which holds shard {}/{}", path, first->run.shard,
+                   first->run.shards);
+}
+
 ExitStatus write_reports(CommandLine&& line, bool merges) {
   expect_only_files(line.arguments, merges ? "merge" : "report");
   ReportOptions options = line.report_options(line.arguments);
+  if (merges) refuse_to_overwrite_a_shard(options.json_path);
   std::optional<SavedRuns> runs;
   std::optional<KnownFailures> known;
   Reports::report_bad_input(options, /*keeps_json=*/false, [&] {
@@ -31,21 +41,29 @@ ExitStatus write_reports(CommandLine&& line, bool merges) {
   });
   options.compares_backends = runs->backends().size() > 1;
   // Only merge can tell a shard that had no cases from a run that died before its first result.
-  options.expected = runs->results() + runs->missing() + (merges ? 0 : runs->empty_files());
+  options.expected =
+      merges ? runs->results() : runs->cases() + runs->missing() + runs->empty_files();
   options.shows_only_red = true;
   Interrupt::start_catching();
   Reports reports(options);
-  const auto add = [&](Result& result) {
+  const auto judge = [&](Result& result) {
     if (known) known->apply(result);
-    reports.add(result);
   };
   return reports.finish_after([&] {
-    merges ? runs->visit_merged(add) : runs->visit_in_turn(add);
+    if (merges) {
+      runs->visit_merged([&](Result& result) {
+        judge(result);
+        reports.add(result);
+      });
+    } else {
+      runs->visit_each_case(judge, [&](const Result& result) { reports.add(result); });
+    }
     if (merges && !runs->has_places()) {
       reports.add_note("These files name no run, so missing results would not show.");
     }
     for (const std::string& sentence : runs->notes()) reports.add_note(sentence);
     if (known && runs->is_whole()) reports.add_note(known->stale_note());
+    if (known) reports.add_note(known->upgrade_note());
   });
 }
 
@@ -66,14 +84,16 @@ ExitStatus diff(CommandLine line) {
   expect_only_files(line.arguments, "diff");
   if (line.arguments.size() != 2) throw InputError("expected ulpgate diff OLD NEW");
   const std::string markdown_path = line.report_options(line.arguments).markdown_path;
-  const RunDiff changes(line.arguments[0], line.arguments[1], factor);
+  std::optional<RunDiff> changes;
+  Reports::report_bad_input({.markdown_path = markdown_path}, /*keeps_json=*/false,
+                            [&] { changes.emplace(line.arguments[0], line.arguments[1], factor); });
   if (!markdown_path.empty()) {
     Output file(markdown_path);
-    file.write(changes.markdown());
+    file.write(changes->markdown());
     file.close();
   }
-  print(changes.text());
-  return changes.exit_status();
+  print(changes->text());
+  return changes->exit_status();
 }
 
 }  // namespace
@@ -111,8 +131,8 @@ Subcommand diff_command() {
           "Compares two results files",
           R"(Usage: ulpgate diff [OPTIONS] OLD NEW
 
-The exit status is 1 for a new failure, another cause, a new skip, a loss of accuracy or an
-unfinished NEW, and 3 if the files have no case in common.
+The exit status is 1 for a new or worse failure, another cause, a new skip, a loss of accuracy, a
+looser contract or an unfinished NEW, and 3 if NEW checked no case of OLD.
 
   --factor=X                      How far the largest error of a pass may grow (default: 2)
   --markdown=FILE                 Writes the changes for a pull request

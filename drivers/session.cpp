@@ -19,7 +19,17 @@ Caption caption_of(const PlannedCase& planned) {
             if (is_whole && !required.empty()) words.push_back(required);
             words.push_back("--case=" + path);
             return quote_words(words);
-          }};
+          },
+          planned.is_backends_last};
+}
+
+// Without what a math mode allows, which is a part of the problem.
+Settings contract_option(const PlannedCase& planned) {
+  for (const std::string& word : planned.setting) {
+    if (const auto [name, value] = split_option(word); name == "contract")
+      return parse_settings(value);
+  }
+  return {};
 }
 
 }  // namespace
@@ -37,8 +47,9 @@ Session::Session(WorkerOptions options, int jobs, std::function<void()> tick)
 void Session::submit(const PlannedCase& planned, Receiver receive) {
   receivers_.push_back(std::move(receive));
   if (planned.test == nullptr) return supervisor_.skip(caption_of(planned), planned.skip_reason);
-  supervisor_.run(caption_of(planned), {planned.words, planned.may_constrain_nothing,
-                                        estimated_cost(planned.test->graph)});
+  supervisor_.run(caption_of(planned),
+                  {planned.words, planned.may_constrain_nothing,
+                   estimated_cost(planned.test->graph), contract_option(planned)});
 }
 
 }  // namespace ulpgate

@@ -21,8 +21,8 @@ class Session {
   void submit(const PlannedCase& planned, Receiver receive);
   // Waits for every result.
   void drain() { supervisor_.drain(); }
-  // The same, and ends the workers. A later case starts a new one.
-  void finish() { supervisor_.finish(); }
+  // As Supervisor::finish(). A later case starts a new worker.
+  std::vector<std::string> finish() { return supervisor_.finish(); }
 
  private:
   std::deque<Receiver> receivers_;

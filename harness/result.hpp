@@ -101,6 +101,7 @@ struct RunPlace {
   int64_t shard = 1;   // From 1
   int64_t shards = 1;
   int64_t shard_cases = 0;  // How many results this shard owes
+  std::string sources;      // A digest of the contents of the files that the run reads
 };
 
 // Plain data: every report is a view of it.
@@ -116,6 +117,9 @@ struct Result {
   std::string layouts;  // Those that the backend asked for
   bool simulated = false;
   bool op_by_op = false;  // A graph of several nodes did not run whole
+  // The fields that differ from the default, as --contract spells them. A skip has none at all,
+  // and nor has a result of release 0.1.0.
+  std::optional<std::string> contract;
 
   std::vector<OutputResult> outputs;
   std::vector<PropertyResult> properties;  // Those that were required, or seen not to hold
@@ -132,8 +136,9 @@ struct Result {
   SweepPoint sweep;
   RunPlace run;
 
-  std::string known_reason;  // Of the known-failures entry that lists this case
-  std::string surprise;      // How the result departs from the known failures, which is red
+  std::string known_reason;   // Of the known-failures entry that lists this case
+  std::string surprise;       // How the result departs from the known failures, which is red
+  std::string surprise_code;  // Where the status and the cause do not show that
 };
 
 inline Result skipped(std::string reason) {

@@ -36,6 +36,11 @@ CaseName CaseName::of_words(Words words) {
 
 CaseName CaseName::of_repro(std::string_view repro) { return of_words(split_words(repro)); }
 
+std::string CaseName::contract_word() const {
+  const auto found = std::ranges::find(words, "--contract=", option_of);
+  return found == words.end() ? "" : *found;
+}
+
 std::string CaseName::key() const {
   std::vector<std::string_view> sorted(words.begin(), words.end());
   std::ranges::sort(sorted);

@@ -16,6 +16,8 @@ struct CaseName {
   // Throws InputError for a quote that is left open.
   static CaseName of_repro(std::string_view repro);
 
+  // Its --contract, or nothing.
+  std::string contract_word() const;
   // The same for any order of the words.
   std::string key() const;
   // With --backend, if there is one.

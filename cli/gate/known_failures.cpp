@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "harness/contract_change.hpp"
 #include "harness/report/status.hpp"
 #include "harness/run_causes.hpp"
 
@@ -54,6 +55,7 @@ std::string outcome_of(const Result& result) {
 void forget_known_failures(Result& result) {
   result.known_reason.clear();
   result.surprise.clear();
+  result.surprise_code.clear();
   if (result.status != Status::known) return;
   const bool proves_nothing =
       result.cause == unconstrained_cause || result.cause == untestable_cause;
@@ -74,11 +76,13 @@ KnownFailures::KnownFailures(KnownFile file, std::span<const std::string> backen
     : file_(std::move(file)),
       backend_(choose_backend(file_, backends)),
       is_used_(file_.entries.size()) {
+  const auto drop_own_backend = [&](CaseName& name) {
+    if (name.backend == backend_ || name.backend == file_.backend) name.backend.clear();
+  };
+  for (KnownContract& contract : file_.contracts) drop_own_backend(contract.scope);
   for (size_t index = 0; index < file_.entries.size(); ++index) {
     KnownEntry& entry = file_.entries[index];
-    if (entry.name.backend == backend_ || entry.name.backend == file_.backend) {
-      entry.name.backend.clear();
-    }
+    drop_own_backend(entry.name);
     const Words& words = entry.name.words;
     const auto last = std::find_if_not(words.rbegin(), words.rend(), is_absence);
     (entry.is_pattern ? patterns_[last == words.rend() ? "" : *last] : by_case_[entry.name.key()])
@@ -121,26 +125,77 @@ std::vector<size_t> KnownFailures::entries_for(const CaseName& name) {
   return found;
 }
 
+std::vector<const KnownContract*> KnownFailures::contracts_for(const CaseName& name) const {
+  std::vector<const KnownContract*> found;
+  for (const std::string& option : {name.contract_word(), std::string()}) {
+    for (const KnownContract& contract : file_.contracts) {
+      if (contract.scope.backend == name.backend && contract.scope.contract_word() == option)
+        found.push_back(&contract);
+    }
+    if (!found.empty()) break;
+  }
+  return found;
+}
+
+std::string KnownFailures::loosened(const CaseName& name, const std::string& contract) const {
+  if (file_.contracts.empty()) return "";
+  const std::vector<const KnownContract*> stated = contracts_for(name);
+  const auto allows = [&](const KnownContract* one) {
+    return loosened_fields(one->fields, contract).empty();
+  };
+  if (std::ranges::any_of(stated, allows)) return "";
+  return loosened_fields(stated.empty() ? "" : stated.front()->fields, contract);
+}
+
 void KnownFailures::apply(Result& result) {
   forget_known_failures(result);
-  const std::string outcome = outcome_of(result);
-  const std::vector<size_t> listed = entries_for(name_of(result));
+  const CaseName name = name_of(result);
+  apply_entries(name, result);
+  if (!result.contract) return;
+  lacks_bounds_ = lacks_bounds_ || file_.contracts.empty();
+  const std::string fields = loosened(name, *result.contract);
+  if (fields.empty()) return;
+  // A looser contract is also why a listed failure would now pass.
+  if (is_red(result) && result.status != Status::passed) return;
+  forget_known_failures(result);
+  result.surprise = fmt::format("the contract is looser than {} says: {}", file_.path, fields);
+  result.surprise_code = looser_contract_code;
+}
+
+void KnownFailures::apply_entries(const CaseName& name, Result& result) {
+  const std::vector<size_t> listed = entries_for(name);
   if (listed.empty()) {
     if (result.status == Status::skipped) result.surprise = file_.path + " does not list this skip";
     return;
   }
-  const auto match = std::ranges::find_if(
-      listed, [&](size_t index) { return file_.entries[index].allows(outcome); });
-  const KnownEntry& entry = file_.entries[match == listed.end() ? listed.front() : *match];
-  if (match == listed.end()) {
+  const std::string outcome = outcome_of(result);
+  const Severity severity = Severity::of(result);
+  const auto fit = [&](size_t index) {
+    const KnownEntry& one = file_.entries[index];
+    return std::pair(one.allows(outcome, severity), one.allows(outcome));
+  };
+  const KnownEntry& entry = file_.entries[*std::ranges::max_element(listed, {}, fit)];
+  if (!entry.allows(outcome)) {
     result.surprise = fmt::format("{} lists it as {}, but it {}", file_.place(entry.line),
                                   join(entry.outcomes, " or "), outcome_in_words(outcome));
+  } else if (const std::string excess = entry.bound.excess(severity); !excess.empty()) {
+    result.surprise = fmt::format("{} lists its {}, but it got worse: {}", file_.place(entry.line),
+                                  outcome, excess);
+    result.surprise_code = got_worse_code;
   } else if (is_failure(result.status)) {
     result.status = Status::known;
+    lacks_bounds_ = lacks_bounds_ || (entry.bound.is_empty() && !severity.is_empty());
   } else if (result.status == Status::passed) {
     return;
   }
   result.known_reason = file_.reason_of(entry);
+}
+
+std::string KnownFailures::upgrade_note() const {
+  if (!lacks_bounds_) return "";
+  return file_.path +
+         " would not notice a worse failure or a looser contract; ulpgate accept adds what it "
+         "lacks.";
 }
 
 std::vector<size_t> KnownFailures::stale() const {

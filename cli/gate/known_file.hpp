@@ -1,14 +1,16 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "cli/gate/case_name.hpp"
+#include "cli/gate/severity.hpp"
 
 namespace ulpgate {
 
-constexpr int known_format_version = 1;
+constexpr int known_format_version = 2;
 constexpr size_t max_known_bytes = size_t{64} << 20;
 constexpr size_t max_known_patterns = 10'000;
 
@@ -25,12 +27,26 @@ struct KnownEntry {
   CaseName name;
   // Stands for every case that has its words. Only skips may be listed so.
   bool is_pattern = false;
+  Severity bound;
   size_t line = 0;         // An index into KnownFile::lines
   size_t reason_line = 0;  // Likewise
 
   bool allows(std::string_view outcome) const;
+  bool allows(std::string_view outcome, const Severity& severity) const;
   std::string text() const;
 };
+
+// A contract under which cases may be judged, as may any that is no looser.
+struct KnownContract {
+  std::string fields;  // As Result::contract has them
+  CaseName scope;      // The --backend and the --contract of those cases, where they have one
+  size_t line = 0;
+
+  std::string text() const;
+};
+
+// An entry's line with a bound put in, and all else as it was written.
+std::string with_bound(const std::string& line, const Severity& bound);
 
 // The text of a known-failures file, and what it says.
 struct KnownFile {
@@ -38,7 +54,9 @@ struct KnownFile {
   std::vector<std::string> lines;
   bool has_crlf = false;
   std::string backend;       // Empty if it names none
-  size_t heading_lines = 0;  // Up to the last `format:` or `backend:`
+  size_t heading_lines = 0;  // Up to the last `format:`, `backend:` or `contract:`
+  std::optional<size_t> format_line;
+  std::vector<KnownContract> contracts;
   std::vector<size_t> reason_lines;
   std::vector<KnownEntry> entries;
 

@@ -17,6 +17,18 @@ bool has_cause(const Words& outcomes) { return std::ranges::any_of(outcomes, is_
 
 }  // namespace
 
+bool KnownUpdate::Observed::is_allowed(const std::string& outcome, const KnownEntry& entry) const {
+  return entry.allows(outcome, severities.at(outcome));
+}
+
+Severity KnownUpdate::Observed::bound_for(const Words& listed) const {
+  Severity bound;
+  for (const auto& [outcome, severity] : severities) {
+    if (std::ranges::contains(listed, outcome)) bound.widen(severity);
+  }
+  return bound;
+}
+
 KnownUpdate::KnownUpdate(KnownFailures known, Options options)
     : known_(std::move(known)), options_(std::move(options)) {}
 
@@ -33,6 +45,10 @@ void KnownUpdate::observe(const Result& result) {
   const std::string outcome = outcome_of(result);
   if (!std::ranges::contains(observed.outcomes, outcome)) observed.outcomes.push_back(outcome);
   std::ranges::sort(observed.outcomes);
+  observed.severities[outcome].widen(Severity::of(result));
+  // Whoever picks some failures with --match does not mean to accept a looser contract.
+  if (result.contract && (!options_.matches || known_.file().contracts.empty()))
+    contracts_.observe(name, *result.contract);
   if (result.status == Status::skipped) {
     observed.skip_reason = trimmed(one_line(result.detail)).empty()
                                ? "not supported"
@@ -49,13 +65,15 @@ std::vector<bool> KnownUpdate::entries_to_remove() const {
     if (!observed.is_chosen) continue;
     const bool is_explained =
         std::ranges::all_of(observed.outcomes, [&](const std::string& outcome) {
-          return std::ranges::any_of(
-              observed.entries, [&](size_t index) { return file.entries[index].allows(outcome); });
+          return std::ranges::any_of(observed.entries, [&](size_t index) {
+            return observed.is_allowed(outcome, file.entries[index]);
+          });
         });
     for (const size_t index : observed.entries) {
       const KnownEntry& entry = file.entries[index];
       const bool still_holds = std::ranges::any_of(
-          observed.outcomes, [&](const std::string& outcome) { return entry.allows(outcome); });
+          observed.outcomes,
+          [&](const std::string& outcome) { return observed.is_allowed(outcome, entry); });
       const bool gets_its_reason = !options_.reason.empty() && file.reason_of(entry).empty();
       // A part of a run cannot list anew all the cases that a pattern stands for.
       const bool must_stay = still_holds || (entry.is_pattern && !options_.has_whole_runs);
@@ -87,7 +105,9 @@ KnownUpdate::Additions KnownUpdate::entries_to_add(const std::vector<bool>& is_r
       if (is_removed[index]) continue;
       is_still_listed = true;
       has_own_entry = !entry.is_pattern;
-      std::erase_if(unlisted, [&](const std::string& outcome) { return entry.allows(outcome); });
+      std::erase_if(unlisted, [&](const std::string& outcome) {
+        return observed.is_allowed(outcome, entry);
+      });
     }
     if (unlisted.empty()) continue;
     // An entry of its own hides the patterns from a case.
@@ -105,7 +125,8 @@ KnownUpdate::Additions KnownUpdate::entries_to_add(const std::vector<bool>& is_r
       continue;
     }
     const std::string topic = reason.empty() ? observed.name.words[0] + join(unlisted, "|") : "";
-    additions[{!is_skip, reason, topic}].push_back({unlisted, observed.name});
+    additions[{!is_skip, reason, topic}].push_back(
+        {.outcomes = unlisted, .name = observed.name, .bound = observed.bound_for(unlisted)});
   }
   for (Cover& cover : cover_with_patterns(labelled)) {
     const auto& [reason, outcomes] = *meanings[cover.label];
@@ -114,10 +135,24 @@ KnownUpdate::Additions KnownUpdate::entries_to_add(const std::vector<bool>& is_r
   return additions;
 }
 
+std::map<size_t, Severity> KnownUpdate::missing_bounds(const std::vector<bool>& is_removed) const {
+  std::map<size_t, Severity> bounds;
+  for (const Observed& observed : cases_) {
+    for (const size_t index : observed.entries) {
+      const KnownEntry& entry = known_.file().entries[index];
+      if (is_removed[index] || !entry.bound.is_empty()) continue;
+      if (Severity bound = observed.bound_for(entry.outcomes); !bound.is_empty())
+        bounds[entry.line] = std::move(bound);
+    }
+  }
+  return bounds;
+}
+
 // A new entry joins the others of its reason. A new reason for failures goes after the last
 // failure, and one for skips at the end.
-std::string KnownUpdate::rewritten(const std::vector<bool>& is_removed,
-                                   const Additions& additions) const {
+std::string KnownUpdate::rewritten(const std::vector<std::string>& lines,
+                                   const std::vector<bool>& is_removed, const Additions& additions,
+                                   const ContractUpdate::Changes& contracts) const {
   const KnownFile& file = known_.file();
   std::vector<bool> is_dropped(file.lines.size());
   std::map<size_t, size_t> group_ends;  // By the line of the reason
@@ -136,6 +171,9 @@ std::string KnownUpdate::rewritten(const std::vector<bool>& is_removed,
 
   std::map<size_t, std::string> joined;    // By the line that they go before
   std::map<size_t, std::string> appended;  // Likewise, after those
+  for (const size_t line : contracts.removed_lines) is_dropped[line] = true;
+  for (const KnownContract& contract : contracts.added)
+    joined[file.heading_lines] += contract.text() + "\n";
   const size_t end_of_failures = last_failure == file.entries.size()
                                      ? file.heading_lines
                                      : group_ends[file.entries[last_failure].reason_line];
@@ -163,7 +201,7 @@ std::string KnownUpdate::rewritten(const std::vector<bool>& is_removed,
     for (const auto* inserted : {&joined, &appended}) {
       if (const auto found = inserted->find(line); found != inserted->end()) text += found->second;
     }
-    if (line < file.lines.size() && !is_dropped[line]) text += file.lines[line] + "\n";
+    if (line < file.lines.size() && !is_dropped[line]) text += lines[line] + "\n";
   }
   return file.has_crlf ? join(split(text, '\n'), "\r\n") : text;
 }
@@ -171,10 +209,17 @@ std::string KnownUpdate::rewritten(const std::vector<bool>& is_removed,
 KnownUpdate::Revision KnownUpdate::revise() const {
   const std::vector<bool> is_removed = entries_to_remove();
   const Additions additions = entries_to_add(is_removed);
-  Revision revision{.text = rewritten(is_removed, additions),
-                    .removed = static_cast<size_t>(std::ranges::count(is_removed, true)),
-                    .stale = options_.prunes ? 0 : known_.stale().size()};
+  const std::map<size_t, Severity> bounds = missing_bounds(is_removed);
+  Revision revision{.removed = static_cast<size_t>(std::ranges::count(is_removed, true)),
+                    .stale = options_.prunes ? 0 : known_.stale().size(),
+                    .bounded = bounds.size(),
+                    .contracts = contracts_.changes(known_)};
   for (const auto& [group, entries] : additions) revision.added += entries.size();
+  std::vector<std::string> lines = known_.file().lines;
+  for (const auto& [line, bound] : bounds) lines[line] = with_bound(lines[line], bound);
+  if (const std::optional<size_t> line = known_.file().format_line)
+    lines[*line] = fmt::format("format: {}", known_format_version);
+  revision.text = rewritten(lines, is_removed, additions, revision.contracts);
   return revision;
 }
 

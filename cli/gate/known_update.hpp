@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cli/gate/contract_update.hpp"
 #include "cli/gate/known_failures.hpp"
 
 namespace ulpgate {
@@ -24,7 +25,11 @@ class KnownUpdate {
     std::string text;
     size_t added = 0;
     size_t removed = 0;
-    size_t stale = 0;  // Kept, though they fit no case
+    size_t stale = 0;    // Kept, though they fit no case
+    size_t bounded = 0;  // Entries that were given their figures
+    ContractUpdate::Changes contracts;
+
+    bool has_changes() const { return added + removed + bounded + contracts.added.size() > 0; }
   };
 
   KnownUpdate(KnownFailures known, Options options);
@@ -40,6 +45,10 @@ class KnownUpdate {
     std::string skip_reason;
     bool is_chosen = false;
     std::vector<size_t> entries;
+    std::map<std::string, Severity> severities;  // The worst of each outcome
+
+    bool is_allowed(const std::string& outcome, const KnownEntry& entry) const;
+    Severity bound_for(const Words& listed) const;
   };
 
   // New entries with one reason. Those with a blank one are grouped by `topic`.
@@ -47,17 +56,21 @@ class KnownUpdate {
     bool has_failures;
     std::string reason;
     std::string topic;
-    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 of the generated comparison
     auto operator<=>(const Group&) const = default;
   };
   using Additions = std::map<Group, std::vector<KnownEntry>>;
 
   std::vector<bool> entries_to_remove() const;
   Additions entries_to_add(const std::vector<bool>& is_removed) const;
-  std::string rewritten(const std::vector<bool>& is_removed, const Additions& additions) const;
+  // By line, for the entries that stay and have none.
+  std::map<size_t, Severity> missing_bounds(const std::vector<bool>& is_removed) const;
+  // `lines` are the file's, and may have been changed in place.
+  std::string rewritten(const std::vector<std::string>& lines, const std::vector<bool>& is_removed,
+                        const Additions& additions, const ContractUpdate::Changes& contracts) const;
 
   KnownFailures known_;
   Options options_;
+  ContractUpdate contracts_;
   std::vector<Observed> cases_;
   std::unordered_map<std::string, size_t> places_;
 };

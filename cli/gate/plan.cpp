@@ -1,15 +1,15 @@
 #include "cli/gate/plan.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/error.hpp"
-#include "harness/files/tensor_source.hpp"
-#include "harness/run/plugin_path.hpp"
 #include "harness/supervise/cost.hpp"
+#include "harness/usage_error.hpp"
 
 namespace ulpgate {
 namespace {
+
+constexpr uint32_t does_not_run = UINT32_MAX;
 
 // FNV-1a, which is the same on every machine.
 struct Digest {
@@ -31,11 +31,12 @@ Plan::Plan(std::span<const std::string> arguments, const Shard& shard, size_t st
   refuse_too_many();
   Digest digest;
   std::vector<float> costs;
+  std::vector<uint32_t> runs_on;  // By case, the index of its backend
   bool runs_some = false;
   read_arguments(arguments_, texts_, [&](const Selection& selection) {
     const GeneralValues& general = selection.general;
     (general.mode == "L" ? only_lists_ : runs_some) = true;
-    note_sources(selection);
+    if (!selection.driver->file_option.empty()) sources_.add_file(selection.descriptor);
     compares_backends_ = compares_backends_ || general.backends.size() > 1;
     for_each_case(selection, [&](const PlannedCase& planned) {
       ++place_.cases;
@@ -43,20 +44,26 @@ Plan::Plan(std::span<const std::string> arguments, const Shard& shard, size_t st
       if (shard.count > 1) {
         costs.push_back(planned.test == nullptr ? 1 : estimated_cost(planned.test->graph));
       }
-      if (!std::ranges::contains(backends_, planned.backend)) note_backend(planned.backend);
+      const uint32_t backend = index_of_backend(planned.backend);
+      runs_on.push_back(planned.test == nullptr ? does_not_run : backend);
+      if (planned.test != nullptr) sources_.add_tensors(planned.test->graph);
     });
   });
-  const auto asks_to_list = [](const std::string& word) {
-    return is_same_option(word, "--mode=L");
-  };
-  if (only_lists_ && runs_some && std::ranges::none_of(arguments_, asks_to_list)) {
+  if (only_lists_ && runs_some && !asks_to_list(arguments_)) {
     throw InputError("a batch file's --mode=L would keep the run's other cases from running");
   }
   place_.id = fmt::format("{:016x}", digest.value);
   if (shard.count > 1) is_own_ = shard.deal(costs);
+  last_runs_.assign(backends_.size(), all_cases());
   for (size_t number = next_own(0); number < all_cases(); number = next_own(number + 1)) {
     ++place_.shard_cases;
+    if (runs_on[number] != does_not_run) last_runs_[runs_on[number]] = number;
   }
+}
+
+bool asks_to_list(std::span<const std::string> arguments) {
+  return std::ranges::any_of(
+      arguments, [](const std::string& word) { return is_same_option(word, "--mode=L"); });
 }
 
 void Plan::refuse_too_many() {
@@ -67,28 +74,22 @@ void Plan::refuse_too_many() {
       throw InputError("too many cases: {:.0f} up to here, and the limit is {}", count, max_cases);
     }
   });
-  if (count == 0) throw InputError("no problem was given; see ulpgate --help");
+  if (count > 0) return;
+  if (texts_.by_path().empty()) throw UsageError("no problem was given; see ulpgate --help");
+  throw InputError("no problem was given, on the command line or in its batch files");
 }
 
-void Plan::note_sources(const Selection& selection) {
-  if (!selection.driver->file_option.empty()) sources_.insert(selection.descriptor);
-  for (const auto& [tensor, file] : selection.general.loads) {
-    sources_.insert(TensorSource::parse(file.path).path);
+uint32_t Plan::index_of_backend(const std::string& backend) {
+  const size_t index = std::ranges::find(backends_, backend) - backends_.begin();
+  if (index == backends_.size()) {
+    backends_.push_back(backend);
+    sources_.add_backend(backend);
   }
-}
-
-void Plan::note_backend(const std::string& backend) {
-  backends_.push_back(backend);
-  const Spec spec = Spec::parse(backend);
-  std::vector<std::string> candidates{spec.name, installed_folder("lib") / (spec.name + ".so")};
-  for (const auto& [key, value] : spec.settings) candidates.push_back(value);
-  for (const std::string& path : candidates) {
-    if (std::error_code error; std::filesystem::is_regular_file(path, error)) sources_.insert(path);
-  }
+  return index;
 }
 
 std::vector<std::string> Plan::files() const {
-  std::vector<std::string> paths(sources_.begin(), sources_.end());
+  std::vector<std::string> paths = sources_.paths();
   for (const auto& [path, text] : texts_.by_path()) paths.push_back(path);
   return paths;
 }
@@ -112,6 +113,7 @@ void Plan::visit(size_t first, const std::function<void(size_t, PlannedCase&)>& 
   if (wanted == all_cases()) return;
   const auto visit_if_wanted = [&](PlannedCase& planned) {
     if (number++ != wanted) return;
+    planned.is_backends_last = last_runs_[index_of_backend(planned.backend)] == wanted;
     visit(wanted, planned);
     wanted = next_own(number);
   };

@@ -1,17 +1,20 @@
 #pragma once
 
 #include <functional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "cli/gate/shard.hpp"
+#include "cli/gate/sources.hpp"
 #include "drivers/grammar/cases.hpp"
 
 namespace ulpgate {
 
 constexpr size_t max_cases = 10'000'000;
+
+// Whether the command line itself says --mode=L, and not only a batch file.
+bool asks_to_list(std::span<const std::string> arguments);
 
 // The cases of a command line, and which of them this process runs. The arguments are read anew for
 // each step, so no list of cases is ever held.
@@ -23,9 +26,9 @@ class Plan {
   bool only_lists() const { return only_lists_; }
   bool compares_backends() const { return compares_backends_; }
   const std::vector<std::string>& backends() const { return backends_; }
-  // The files that results depend on: plugins, what their settings name, graphs and tensors.
-  const std::set<std::string>& sources() const { return sources_; }
-  // Those and the batch files.
+  // Reads the sources, so that each place holds the digest of their contents.
+  void digest_sources() { place_.sources = sources_.digest(); }
+  // The sources and the batch files.
   std::vector<std::string> files() const;
   size_t all_cases() const { return place_.cases; }
   size_t own_cases() const { return place_.shard_cases; }
@@ -39,8 +42,7 @@ class Plan {
 
  private:
   void refuse_too_many();
-  void note_sources(const Selection& selection);
-  void note_backend(const std::string& backend);
+  uint32_t index_of_backend(const std::string& backend);
 
   std::span<const std::string> arguments_;
   BatchTexts texts_;
@@ -48,7 +50,8 @@ class Plan {
   bool only_lists_ = false;
   bool compares_backends_ = false;
   std::vector<std::string> backends_;
-  std::set<std::string> sources_;
+  std::vector<size_t> last_runs_;  // By backend, the number of the last own case that runs
+  Sources sources_;
   std::vector<bool> is_own_;  // Empty for a single shard
   RunPlace place_;
 };

@@ -19,6 +19,9 @@ const char* objection_to(const Result& saved, const RunPlace& due,
   if (place.number != due.number || place.shard_cases != due.shard_cases) {
     return "this is not the result that is due here";
   }
+  if (place.sources != due.sources) {
+    return "a plugin, Python file, graph or tensor that the run names has changed since";
+  }
   Result again = saved;
   forget_known_failures(again);
   if (known) known->apply(again);
@@ -41,10 +44,6 @@ Resumption::Resumption(std::string path, const Plan& plan, std::optional<KnownFa
     }
     if (!saved->version.empty()) versions_[saved->backend] = saved->version;
     bytes_ = file.lines().whole_bytes();
-  }
-  for (const std::string& source : plan.sources()) {
-    if (count_ == 0 || fs::last_write_time(source) <= fs::last_write_time(path_)) continue;
-    throw InputError("cannot resume: '{}' has changed since '{}' was written", source, path_);
   }
 }
 

@@ -6,10 +6,13 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "cli/gate/case_name.hpp"
 #include "cli/gate/saved_runs.hpp"
+#include "cli/gate/severity.hpp"
+#include "harness/contract_change.hpp"
 #include "harness/report/markdown_text.hpp"
 #include "harness/report/plain_text.hpp"
 #include "harness/report/table.hpp"
@@ -25,8 +28,10 @@ struct KindName {
 constexpr std::array<KindName, RunDiff::kinds> kind_names{{
     {"New failures", "new_failures"},
     {"Failing with another cause", "other_cause"},
+    {"Failing worse, or elsewhere", "worse_failures"},
     {"Now skipped", "now_skipped"},
     {"Less accurate, though passing", "less_accurate"},
+    {"Judged under a looser contract", "looser_contract"},
     {"Fixed", "fixed"},
     {"Skipped before, passing now", "now_run"},
     {"More accurate", "more_accurate"},
@@ -34,7 +39,7 @@ constexpr std::array<KindName, RunDiff::kinds> kind_names{{
     {"Cases that are gone", "gone"},
 }};
 
-// Regressions and fixes are listed in full.
+// Regressions and fixes are listed in full, but for a looser contract, which every case shares.
 constexpr size_t max_others_shown = 10;
 
 struct Accuracy {
@@ -51,6 +56,10 @@ struct Brief {
   std::string backend;
   Status status;
   std::string why;  // A failure's cause, or the reason for a skip
+  Severity severity;
+  std::optional<std::string> contract;
+  std::string contract_option;  // The value of its own --contract
+  std::string key;              // Without that and the backend
   std::vector<Accuracy> outputs;
 
   std::string state() const {
@@ -59,36 +68,48 @@ struct Brief {
   }
 };
 
+Brief brief_of(Result& result) {
+  CaseName name = CaseName::of_repro(result.repro);
+  const std::string option = name.contract_word();
+  name.backend.clear();
+  std::erase(name.words, option);
+  Brief brief{.status = result.status,
+              .why = result.status == Status::skipped ? result.detail : result.cause,
+              .severity = Severity::of(result),
+              .contract = std::move(result.contract),
+              .contract_option = split_option(option).value,
+              .key = name.key()};
+  brief.repro = std::move(result.repro);
+  brief.backend = std::move(result.backend);
+  for (const OutputResult& output : result.outputs) {
+    brief.outputs.push_back(
+        {output.name, output.count, output.inexact, output.max_abs, output.max_ulp});
+  }
+  return brief;
+}
+
 struct Side {
   std::vector<Brief> results;
-  std::vector<std::string> keys;  // Without the backend
   std::set<std::string> backends;
   std::set<std::string> versions;
-  size_t missing = 0;
-  int64_t run_cases = 0;
+  Coverage coverage;
 
   explicit Side(const std::string& path) {
-    missing = for_each_result(path, [&](Result& result) {
-      CaseName name = CaseName::of_repro(result.repro);
-      name.backend.clear();
-      keys.push_back(name.key());
+    CoverageCounter counter;
+    const bool is_torn = for_each_result(path, [&](Result& result) {
+      counter.add(result);
       backends.insert(result.backend);
-      run_cases = std::max(run_cases, result.run.cases);
       if (!result.version.empty()) versions.insert(result.backend + " [" + result.version + "]");
-      Brief& brief = results.emplace_back(
-          Brief{std::move(result.repro), std::move(result.backend), result.status,
-                std::move(result.status == Status::skipped ? result.detail : result.cause)});
-      for (const OutputResult& output : result.outputs) {
-        brief.outputs.push_back(
-            {output.name, output.count, output.inexact, output.max_abs, output.max_ulp});
-      }
+      results.push_back(brief_of(result));
     });
+    coverage = std::move(counter).finish(is_torn);
   }
 
   std::string description(std::string_view label, const std::string& path) const {
-    std::string text = fmt::format("{}: {}, {} results", label, path, results.size());
+    std::string text = fmt::format("{}: {}, {}", label, path, counted(coverage.cases, "case"));
     for (const std::string& version : versions) text += ", " + version;
-    return missing == 0 ? text : fmt::format("{}; unfinished, {} are missing", text, missing);
+    if (coverage.missing == 0) return text;
+    return fmt::format("{}; unfinished, {} are missing", text, coverage.missing);
   }
 };
 
@@ -119,7 +140,7 @@ std::optional<Change> accuracy_change(const Brief& before, const Brief& now, dou
   return change;
 }
 
-std::optional<Change> change_of(const Brief* before, const Brief& now, double factor) {
+std::optional<Change> outcome_change(const Brief* before, const Brief& now, double factor) {
   if (before == nullptr) {
     return Change(is_failure(now.status) ? RunDiff::new_failure : RunDiff::added,
                   "not run -> " + now.state());
@@ -130,6 +151,8 @@ std::optional<Change> change_of(const Brief* before, const Brief& now, double fa
   if (is_failure(now.status)) {
     if (!is_failure(before->status)) return as(RunDiff::new_failure);
     if (before->why != now.why) return as(RunDiff::other_cause);
+    if (const std::string excess = before->severity.excess(now.severity); !excess.empty())
+      return Change(RunDiff::worse_failure, now.why + ": " + excess);
   } else if (now.status == Status::skipped) {
     if (before->status != Status::skipped) return as(RunDiff::now_skipped);
   } else if (before->status == Status::passed) {
@@ -139,6 +162,51 @@ std::optional<Change> change_of(const Brief* before, const Brief& now, double fa
   }
   return std::nullopt;
 }
+
+std::optional<Change> change_of(const Brief* before, const Brief& now, double factor) {
+  std::optional<Change> change = outcome_change(before, now, factor);
+  if (before == nullptr || (change && change->first < RunDiff::fixed)) return change;
+  // Where a result does not state its contract, the option is all that is known of it.
+  const std::string fields = before->contract && now.contract
+                                 ? loosened_fields(*before->contract, *now.contract)
+                                 : loosened_fields(before->contract_option, now.contract_option);
+  return fields.empty() ? change : Change(RunDiff::looser_contract, fields);
+}
+
+// The old result that a new one is compared with: that of its case; or if there is none, one that
+// differs from it in --contract alone, and whose own case is gone.
+class Pairing {
+ public:
+  // Two runs of one backend each are compared whatever their backends are.
+  Pairing(const Side& before, const Side& now)
+      : needs_backend_(before.backends.size() > 1 || now.backends.size() > 1) {
+    for (const Brief& result : now.results) current_.insert(case_of(result));
+    for (const Brief& result : before.results) {
+      by_case_.try_emplace(case_of(result), &result);
+      if (!current_.contains(case_of(result))) left_over_.try_emplace(key_of(result), &result);
+    }
+  }
+
+  std::string case_of(const Brief& result) const {
+    return key_of(result) + "\n" + result.contract_option;
+  }
+
+  const Brief* earlier(const Brief& now) const {
+    if (const auto same = by_case_.find(case_of(now)); same != by_case_.end()) return same->second;
+    const auto kin = left_over_.find(key_of(now));
+    return kin == left_over_.end() ? nullptr : kin->second;
+  }
+
+ private:
+  std::string key_of(const Brief& result) const {
+    return needs_backend_ ? result.backend + result.key : result.key;
+  }
+
+  bool needs_backend_;
+  std::unordered_set<std::string> current_;
+  std::unordered_map<std::string, const Brief*> by_case_;
+  std::unordered_map<std::string, const Brief*> left_over_;
+};
 
 std::string entry(const Brief& result, const std::string& what) {
   return fmt::format("  {}\n      {}\n", one_line(result.repro), one_line(what));
@@ -150,34 +218,35 @@ RunDiff::RunDiff(const std::string& old_path, const std::string& new_path, doubl
   const Side before(old_path);
   const Side now(new_path);
   notes_ = {before.description("Old", old_path), now.description("New", new_path)};
-  missing_ = now.missing;
-  // Two runs of one backend each are compared whatever their backends are.
-  const bool needs_backend = before.backends.size() > 1 || now.backends.size() > 1;
-  const auto key = [&](const Side& side, size_t index) {
-    return needs_backend ? side.results[index].backend + side.keys[index] : side.keys[index];
-  };
-  std::unordered_map<std::string, std::pair<const Brief*, bool>> earlier;
-  for (size_t index = 0; index < before.results.size(); ++index) {
-    earlier.try_emplace(key(before, index), &before.results[index], false);
-  }
-  for (size_t index = 0; index < now.results.size(); ++index) {
-    const auto found = earlier.find(key(now, index));
-    const Brief* same = found == earlier.end() ? nullptr : found->second.first;
+  missing_ = now.coverage.missing;
+  const Pairing pairing(before, now);
+  std::unordered_set<std::string> paired;
+  std::unordered_set<std::string> compared;
+  // A case that comes twice counts once, by its gravest change.
+  std::unordered_map<std::string, size_t> places;
+  std::vector<Change> changes;
+  for (const Brief& result : now.results) {
+    const Brief* same = pairing.earlier(result);
     if (same != nullptr) {
-      found->second.second = true;
-      ++in_both_;
+      paired.insert(pairing.case_of(*same));
+      compared.insert(pairing.case_of(result));
+      has_checked_ = has_checked_ || result.status != Status::skipped;
     }
-    if (const std::optional<Change> change = change_of(same, now.results[index], factor)) {
-      changes_[change->first].push_back(entry(now.results[index], change->second));
-    }
+    std::optional<Change> change = change_of(same, result, factor);
+    if (!change) continue;
+    change->second = entry(result, change->second);
+    const auto [place, is_new] = places.try_emplace(pairing.case_of(result), changes.size());
+    if (is_new) changes.push_back(*change);
+    changes[place->second] = std::min(changes[place->second], *change);
   }
-  for (size_t index = 0; index < before.results.size(); ++index) {
-    const Brief& result = before.results[index];
-    if (earlier[key(before, index)].second) continue;
-    changes_[gone].push_back(entry(result, result.state() + " -> not run"));
+  in_both_ = compared.size();
+  for (auto& [kind, text] : changes) changes_[kind].push_back(std::move(text));
+  for (const Brief& result : before.results) {
+    if (paired.insert(pairing.case_of(result)).second)
+      changes_[gone].push_back(entry(result, result.state() + " -> not run"));
   }
   // A lone shard lacks cases that its run has not dropped.
-  if (std::ssize(now.results) < now.run_cases) missing_ += changes_[gone].size();
+  if (now.coverage.is_partial) missing_ += changes_[gone].size();
 }
 
 size_t RunDiff::regressions() const {
@@ -188,13 +257,14 @@ size_t RunDiff::regressions() const {
 
 ExitStatus RunDiff::exit_status() const {
   if (regressions() + missing_ > 0) return ExitStatus::failures;
-  return in_both_ == 0 ? ExitStatus::nothing_checked : ExitStatus::all_well;
+  return has_checked_ ? ExitStatus::all_well : ExitStatus::nothing_checked;
 }
 
 std::string RunDiff::verdict() const {
   if (regressions() > 0) return fmt::format("Cases that got worse: {}.", regressions());
   if (missing_ > 0) return "The new results are not a whole run.";
-  return in_both_ == 0 ? "The runs have no case in common." : "No case got worse.";
+  if (in_both_ == 0) return "The runs have no case in common.";
+  return has_checked_ ? "No case got worse." : "The new run skipped every case that both have.";
 }
 
 std::string RunDiff::listing(size_t kind, size_t most) const {
@@ -213,8 +283,9 @@ std::string RunDiff::text() const {
     const size_t count = changes_[kind].size();
     counts += fmt::format(" {}:{}", kind_names[kind].count, count);
     if (count == 0) continue;
-    text += fmt::format("{} ({}):\n{}", kind_names[kind].title, count,
-                        listing(kind, kind <= fixed ? count : max_others_shown));
+    text += fmt::format(
+        "{} ({}):\n{}", kind_names[kind].title, count,
+        listing(kind, kind <= fixed && kind != looser_contract ? count : max_others_shown));
   }
   return fmt::format("{}{}\n{}\n", text, verdict(), counts);
 }

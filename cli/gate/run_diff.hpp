@@ -22,8 +22,10 @@ class RunDiff {
   enum Kind : uint8_t {
     new_failure,
     other_cause,
+    worse_failure,
     now_skipped,
     less_accurate,
+    looser_contract,
     fixed,
     now_runs,
     more_accurate,
@@ -41,7 +43,8 @@ class RunDiff {
   std::array<std::vector<std::string>, kinds> changes_;
   std::vector<std::string> notes_;
   size_t in_both_ = 0;
-  size_t missing_ = 0;  // From the new file
+  bool has_checked_ = false;  // Whether any of those ran in the new file
+  size_t missing_ = 0;        // From the new file
 };
 
 }  // namespace ulpgate

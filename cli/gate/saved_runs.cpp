@@ -9,6 +9,7 @@
 #include "cli/gate/shard.hpp"
 #include "core/error.hpp"
 #include "core/naming.hpp"
+#include "harness/report/status.hpp"
 #include "harness/report/sweep_summary.hpp"
 #include "harness/supervise/interrupt.hpp"
 
@@ -22,22 +23,23 @@ void add_once(std::vector<T>& values, const T& value) {
 
 }  // namespace
 
-size_t for_each_result(const std::string& path, const std::function<void(Result&)>& visit) {
+bool for_each_result(const std::string& path, const std::function<void(Result&)>& visit) {
   ResultsFile file(path);
   while (std::optional<Result> result = file.next()) {
     naming(file.lines().place(), [&] { visit(*result); });
     Interrupt::throw_if_noted();
   }
-  return file.missing();
+  return file.is_torn();
 }
 
 SavedRuns::SavedRuns(std::vector<std::string> paths) : paths_(std::move(paths)) {
+  CoverageCounter counter;
   for (const std::string& path : paths_) {
     if (std::error_code error; std::filesystem::is_other(path, error)) {
       throw InputError("'{}' is read twice, so it must be a plain file", path);
     }
     const size_t first_part = parts_.size();
-    const size_t lacks = for_each_result(path, [&](const Result& result) {
+    const bool is_torn = for_each_result(path, [&](const Result& result) {
       const RunPlace& run = result.run;
       const RunPlace* before = parts_.size() == first_part ? nullptr : &parts_.back().run;
       if (before == nullptr || run.id != before->id || run.cases != before->cases ||
@@ -48,36 +50,23 @@ SavedRuns::SavedRuns(std::vector<std::string> paths) : paths_(std::move(paths)) 
       parts_.back().run = run;
       ++parts_.back().results;
       ++results_;
+      counter.add(result);
       add_once(backends_, result.backend);
       if (!result.version.empty()) add_once(versions_, {result.backend, result.version});
     });
-    missing_ += lacks;
     if (parts_.size() == first_part) empty_.push_back(path);
-    if (lacks > 0) unfinished_.push_back(path);
+    if (is_torn) torn_.push_back(path);
   }
-}
-
-std::vector<int64_t> SavedRuns::cases_left() const {
-  std::map<std::string, int64_t> by_run;
-  for (const Part& part : parts_) {
-    if (part.run.id.empty()) continue;
-    by_run.try_emplace(part.run.id, part.run.cases).first->second -= part.results;
-  }
-  std::vector<int64_t> left;
-  for (const auto& [id, cases] : by_run) left.push_back(cases);
-  return left;
-}
-
-bool SavedRuns::is_whole() const {
-  return missing_ == 0 && std::ranges::all_of(cases_left(), [](int64_t left) { return left <= 0; });
+  coverage_ = std::move(counter).finish(!torn_.empty());
 }
 
 std::vector<std::string> SavedRuns::notes() const {
   std::vector<std::string> notes;
-  if (missing_ == 0 && !is_whole())
+  if (missing() == 0 && !is_whole())
     notes.emplace_back("These results are only a part of their run.");
-  if (std::ranges::any_of(cases_left(), [](int64_t left) { return left < 0; })) {
-    notes.emplace_back("Some cases are here more than once.");
+  if (!coverage_.repeated.empty()) {
+    notes.push_back(fmt::format("Cases that are here more than once, and count once: {}.",
+                                coverage_.repeated.size()));
   }
   for (const std::string& path : empty_) notes.push_back(fmt::format("'{}' has no result.", path));
   std::map<std::string, std::string> first_versions;
@@ -114,8 +103,8 @@ void SavedRuns::check_shards() const {
           run.shard, run.shards, part.path, part.results, run.shard_cases);
     }
   }
-  if (!unfinished_.empty()) {
-    throw InputError("'{}' is unfinished: its last line is cut short", unfinished_.front());
+  if (!torn_.empty()) {
+    throw InputError("'{}' is unfinished: its last line is cut short", torn_.front());
   }
   if (shards.empty()) return check_unplaced();
   const RunPlace& run = parts_.front().run;
@@ -149,6 +138,26 @@ void SavedRuns::visit_in_turn(const std::function<void(Result&)>& visit) const {
   for (const std::string& path : paths_) for_each_result(path, visit);
 }
 
+void SavedRuns::visit_each_case(const std::function<void(Result&)>& judge,
+                                const std::function<void(Result&)>& visit) const {
+  std::unordered_set<uint64_t> due = coverage_.repeated;
+  std::unordered_set<uint64_t> red;
+  if (!due.empty()) {
+    visit_in_turn([&](Result& result) {
+      judge(result);
+      if (is_red(result)) red.insert(case_identity(result));
+    });
+  }
+  visit_in_turn([&](Result& result) {
+    judge(result);
+    const uint64_t identity = case_identity(result);
+    if (!coverage_.repeated.contains(identity) ||
+        (is_red(result) == red.contains(identity) && due.erase(identity) > 0)) {
+      visit(result);
+    }
+  });
+}
+
 void SavedRuns::visit_merged(const std::function<void(Result&)>& visit) const {
   if (!has_places()) return visit_in_turn(visit);
   struct Source {
@@ -170,8 +179,8 @@ void SavedRuns::visit_merged(const std::function<void(Result&)>& visit) const {
     auto source = sources.extract(sources.begin());
     auto& [file, result] = source.mapped();
     const RunPlace place = result.run;
-    result.run = {
-        .id = place.id, .cases = place.cases, .number = number, .shard_cases = place.cases};
+    result.run.shard = result.run.shards = 1;
+    result.run.shard_cases = place.cases;
     visit(result);
     Interrupt::throw_if_noted();
     std::optional<Result> next = file.next();

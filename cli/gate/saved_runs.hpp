@@ -5,13 +5,14 @@
 #include <utility>
 #include <vector>
 
+#include "cli/gate/coverage.hpp"
 #include "harness/report/results_file.hpp"
 
 namespace ulpgate {
 
-// Calls `visit` with each result of the file, and returns how many the file lacks. Throws
+// Calls `visit` with each result of the file, and returns whether its last line is torn. Throws
 // InputError with file and line, also for one that `visit` throws; or Interrupt.
-size_t for_each_result(const std::string& path, const std::function<void(Result&)>& visit);
+bool for_each_result(const std::string& path, const std::function<void(Result&)>& visit);
 
 // What a first reading of results files finds. Each member throws InputError.
 class SavedRuns {
@@ -19,12 +20,13 @@ class SavedRuns {
   explicit SavedRuns(std::vector<std::string> paths);
 
   size_t results() const { return results_; }
-  // How many the unfinished files lack.
-  size_t missing() const { return missing_; }
+  size_t cases() const { return coverage_.cases; }
+  // How many the unfinished shards lack.
+  size_t missing() const { return coverage_.missing; }
   size_t empty_files() const { return empty_.size(); }
   const std::vector<std::string>& backends() const { return backends_; }
   // Whether the files hold every case of each run that they hold a case of.
-  bool is_whole() const;
+  bool is_whole() const { return missing() == 0 && !coverage_.is_partial; }
   // Whether they say where in their run they stand, which those of hunt and of ulpgate 0.1 do not.
   bool has_places() const { return !parts_.empty() && !parts_.front().run.id.empty(); }
   // Sentences on what the reader of a report should know.
@@ -34,6 +36,9 @@ class SavedRuns {
 
   // File by file.
   void visit_in_turn(const std::function<void(Result&)>& visit) const;
+  // The same for one result of each case: its first red one, if any is red after `judge`.
+  void visit_each_case(const std::function<void(Result&)>& judge,
+                       const std::function<void(Result&)>& visit) const;
   // As one run would have given them, after check_shards().
   void visit_merged(const std::function<void(Result&)>& visit) const;
 
@@ -45,18 +50,16 @@ class SavedRuns {
     int64_t results = 0;
   };
 
-  // For each run, how many of its cases have no result here; below 0 where some come twice.
-  std::vector<int64_t> cases_left() const;
   void check_unplaced() const;
 
   std::vector<std::string> paths_;
   std::vector<Part> parts_;
-  std::vector<std::string> unfinished_;
+  std::vector<std::string> torn_;
   std::vector<std::string> empty_;
   std::vector<std::string> backends_;
   std::vector<std::pair<std::string, std::string>> versions_;  // With their backends
   size_t results_ = 0;
-  size_t missing_ = 0;
+  Coverage coverage_;
 };
 
 }  // namespace ulpgate

@@ -92,6 +92,7 @@ std::vector<PostOp> parse_post_ops(std::string_view text) {
 
 PostOp eltwise_op(std::string_view alg, const std::string& alpha, const std::string& beta) {
   std::string name = algorithm_name(alg, "eltwise_");
+  if (name == "silu") return eltwise_op("swish", "1", beta);
   if (name == "srelu") name = "soft_relu";
   const bool is_empty_range = parse_real(beta) < parse_real(alpha);
   Attrs attrs{{{"alpha", alpha}, {"beta", beta}}};

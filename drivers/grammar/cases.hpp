@@ -20,6 +20,7 @@ struct PlannedCase {
   std::string skip_reason;
   bool may_constrain_nothing = false;  // Then it is skipped, not mistrusted
   SweepPoint point;
+  bool is_backends_last = false;  // Of those that run, where the caller knows that
 };
 
 // At most how many cases there are, with the default fills counted as one.

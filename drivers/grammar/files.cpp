@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "core/error.hpp"
 #include "harness/files/text_file.hpp"
@@ -18,10 +19,14 @@ bool is_file(const fs::path& path) {
   return fs::exists(status) && !fs::is_directory(status);
 }
 
+std::vector<fs::path> own_folders() {
+  const fs::path own = installed_folder("share");
+  return {own, own / "inputs", own / "cases"};
+}
+
 std::optional<std::string> find_from_command_line(const std::string& name) {
   if (is_file(name)) return name;
-  const fs::path own = installed_folder("share");
-  for (const fs::path& folder : {own, own / "inputs", own / "cases"}) {
+  for (const fs::path& folder : own_folders()) {
     if (is_file(folder / name)) return fs::canonical(folder / name);
   }
   return std::nullopt;
@@ -46,6 +51,14 @@ FoundFile find_file(const std::string& name, std::span<const std::string> includ
       return {beside, plain && is_same_file(*plain, beside) ? name : usual_name(beside)};
   }
   if (plain) return {*plain, name};
+  std::vector<std::string> places{name};
+  for (const std::string& includer : includers)
+    places.push_back(fs::path(includer).parent_path() / name);
+  for (const fs::path& folder : own_folders()) places.push_back(folder / name);
+  for (const std::string& place : places) {
+    if (const std::string obstacle = obstacle_to_reading(place); !obstacle.empty())
+      throw InputError("{}", obstacle);
+  }
   throw InputError("found no file '{}' {}in the working directory or among ulpgate's own", name,
                    includers.empty() ? "" : "beside the batch file, ");
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <filesystem>
 #include <memory>
 
 #include "core/contract.hpp"
@@ -123,8 +124,8 @@ void set_kernels(GeneralValues& values, const std::string& list, Includers /*unu
 }
 
 constexpr std::array<GeneralOption, 15> general_option_table{{
-    {"backend", "NAME[:key=value...]", "A list of backends or plugins' paths (default: onednn)",
-     set_backends, true},
+    {"backend", "NAME[:key=value...]",
+     "A list of backends, plugins or Python files (default: onednn)", set_backends, true},
     {"fill", "NAME[:key=value...]", "A list of fills (default: the problem's standard ones)",
      set_fills},
     {"seed", "N", "A list of seeds, or a range such as 1..20 (default: 1)", set_seeds},
@@ -156,7 +157,12 @@ std::vector<std::string> parse_backends(std::string_view list) {
   std::vector<std::string> backends;
   for (const std::string& text : split(list, ',')) {
     Spec backend = Spec::parse(text.empty() ? default_backend : text);
-    if (backend.name.find_first_of("/.") == std::string::npos) {
+    std::error_code unreported;
+    if (backend.name.ends_with(".py")) {
+      backend.settings.emplace(backend.settings.begin(), "file", backend.name);
+      backend.name = "python";
+    } else if (backend.name.find_first_of("/.") == std::string::npos &&
+               !std::filesystem::is_regular_file(backend.name, unreported)) {
       backend.name = lowercase(backend.name);
     }
     backends.push_back(backend.text());

@@ -1,11 +1,13 @@
 #include "drivers/grammar/reader.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "core/error.hpp"
 #include "core/naming.hpp"
 #include "drivers/grammar/words.hpp"
+#include "harness/usage_error.hpp"
 
 namespace ulpgate {
 namespace {
@@ -33,12 +35,19 @@ std::string option_names(const Driver& driver) {
   return join(names, ", ");
 }
 
+std::string driver_names() {
+  std::vector<std::string> names;
+  for (const Driver* driver : all_drivers()) names.push_back(fmt::format("--{}", driver->name));
+  return join(names, ", ");
+}
+
 class ArgumentReader {
  public:
   ArgumentReader(BatchTexts& texts, const std::function<void(const Selection&)>& visit)
       : texts_(texts), visit_(visit) {}
 
   void read(const std::string& word) {
+    is_file_at_fault_ = false;
     check_printable(word);
     if (word.starts_with("-v")) return;  // benchdnn's verbosity
     if (!word.starts_with("--")) return read_descriptor(word);
@@ -46,17 +55,23 @@ class ArgumentReader {
     const std::string name = lowercase(word.substr(0, equals).substr(2));
     if (equals == std::string::npos) return read_switch(name);
     const std::string value = word.substr(equals + 1);
+    is_file_at_fault_ = name == "batch" || name == "load" ||
+                        (now_.driver != nullptr && name == now_.driver->file_option);
     if (name == "batch") return read_batch(find_file(value, includers_).path);
     if (now_.driver != nullptr && name == now_.driver->file_option) return read_file_option(value);
     if (includers_.empty() && name != "mode" && !is_ignored_option(name)) unused_option_ = word;
     naming("--" + name, [&] { set_option(name, value); });
   }
 
-  void finish() const {
+  void finish() {
+    is_file_at_fault_ = false;
     if (unused_option_.empty()) return;
     throw InputError("no problem follows {}; an option holds for the problems after it",
                      unused_option_);
   }
+
+  // Whether an error would be one of the command line's own, whatever the files hold.
+  bool is_on_command_line() const { return includers_.empty() && !is_file_at_fault_; }
 
   // An exception leaves the two stacks as they were when it was thrown.
   std::string locate(std::string_view message) const {
@@ -77,7 +92,9 @@ class ArgumentReader {
       if (now_.driver == nullptr && includers_.empty()) baseline_ = now_.general;
       now_.driver = driver;
     } else {
-      throw InputError("--{0} is no driver; an option takes the form --{0}=VALUE", name);
+      throw InputError(
+          "--{0} is no driver; the drivers are {1}, and an option takes the form --{0}=VALUE", name,
+          driver_names());
     }
     now_.lists.assign(now_.driver == nullptr ? 0 : now_.driver->options.size(), {""});
   }
@@ -115,7 +132,9 @@ class ArgumentReader {
       throw InputError("expected --option=VALUE or a descriptor, got '{}'", word);
     }
     if (now_.driver == nullptr) {
-      throw InputError("'{}' needs a driver before it, such as --matmul", word);
+      if (std::error_code error; std::filesystem::is_regular_file(word, error))
+        throw InputError("'{0}' is a file; to run the cases in it, write --batch={0}", word);
+      throw InputError("'{}' needs a driver before it: one of {}", word, driver_names());
     }
     if (!now_.driver->file_option.empty()) {
       throw InputError("expected --{}=FILE, got '{}'", now_.driver->file_option, word);
@@ -135,6 +154,7 @@ class ArgumentReader {
     now_.descriptor = std::move(descriptor);
     now_.label = std::move(label);
     unused_option_.clear();
+    is_file_at_fault_ = is_file_at_fault_ || !now_.general.loads.empty();
     visit_(now_);
   }
 
@@ -172,7 +192,8 @@ class ArgumentReader {
   std::vector<std::string> includers_;
   std::vector<WordReader> words_;  // One for each includer
   size_t batch_reads_ = 0;
-  std::string unused_option_;  // The command line's latest, until a problem follows it
+  bool is_file_at_fault_ = false;  // If the latest word proves to be bad
+  std::string unused_option_;      // The command line's latest, until a problem follows it
 };
 
 }  // namespace
@@ -184,6 +205,7 @@ void read_arguments(std::span<const std::string> arguments, BatchTexts& texts,
     for (const std::string& word : arguments) reader.read(word);
     reader.finish();
   } catch (const InputError& error) {
+    if (reader.is_on_command_line()) throw UsageError("{}", error.what());
     throw InputError("{}", reader.locate(error.what()));
   }
 }

@@ -24,7 +24,8 @@ struct Selection {
 };
 
 // Reads arguments, and the batch files that they name, and visits each descriptor in turn.
-// Throws InputError with the file and line, also for an InputError that `visit` throws.
+// Throws InputError with the file and line, also for an InputError that `visit` throws. It is a
+// UsageError if no file can be at fault.
 void read_arguments(std::span<const std::string> arguments, BatchTexts& texts,
                     const std::function<void(const Selection&)>& visit);
 

@@ -15,8 +15,8 @@ constexpr size_t max_json_bytes = size_t{64} << 20;
 constexpr size_t max_json_values = 4'000'000;
 constexpr size_t max_json_depth = 16;
 
-// A JSON value that knows its line and keeps its members in order. Each getter throws InputError,
-// naming the key, for a value of another kind.
+// A value of a JSON file that a user supplies. Unlike the library's own tree, it knows its line and
+// is bounded in size. Each getter throws InputError, naming the key, for a value of another kind.
 struct Json {
   enum class Kind : uint8_t { null, boolean, number, string, array, object };
 

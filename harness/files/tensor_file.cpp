@@ -130,6 +130,12 @@ class TensorReader {
     check_shape(dims);
   }
 
+  void add_to(ContentDigest& digest) {
+    digest.add(fmt::format("{} {} {} {}", stored_.type.code, to_string(stored_.shape),
+                           stored_.is_column_major, stored_.is_big_endian));
+    digest.add(file_.seekg(stored_.offset), stored_.bytes());
+  }
+
   Loaded load(const View& into) {
     if (into.count() == 0) return {};
     const bool is_guessed = stored_.type.kind == Kind::untyped && !source_.as;
@@ -206,6 +212,10 @@ class TensorReader {
 
 void check_tensor_file(const std::string& source, const Dims& dims) {
   naming(source, [&] { const TensorReader reader(source, dims); });
+}
+
+void digest_tensor_file(const std::string& source, const Dims& dims, ContentDigest& digest) {
+  naming(source, [&] { TensorReader(source, dims).add_to(digest); });
 }
 
 Loaded load_tensor_file(const std::string& source, const View& into) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 
 #include "core/error.hpp"
@@ -12,6 +13,17 @@ namespace ulpgate {
 void drop_byte_order_mark(std::string& text) {
   constexpr std::string_view mark = "\xEF\xBB\xBF";
   if (text.starts_with(mark)) text.erase(0, mark.size());
+}
+
+std::string obstacle_to_reading(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_directory(status)) return fmt::format("'{}' is a folder, not a file", path);
+  if (!fs::status_known(status)) return fmt::format("cannot read '{}': {}", path, error.message());
+  if (!fs::exists(status) && fs::is_symlink(path, error))
+    return fmt::format("'{}' is a link that leads to no file", path);
+  return "";
 }
 
 std::optional<std::string> read_text_file(const std::string& path, size_t max_bytes) {

@@ -40,8 +40,9 @@ class Html final : public ReportFile {
     if (std::exchange(has_results_, true)) write(",");
     put_list(number, static_cast<size_t>(result.status), result.repro, Shared{result.backend},
              Shared{result.version}, Shared{result.implementation}, Shared{result.cause},
-             Shared{result.detail}, Shared{result.known_reason}, Shared{result.sweep.series},
-             Shared{result.sweep.variable}, result.sweep.value,
+             Shared{result.detail}, Shared{result.known_reason},
+             Shared{result.contract.value_or("")}, Shared{is_red(result) ? fault_name(result) : ""},
+             Shared{result.sweep.series}, Shared{result.sweep.variable}, result.sweep.value,
              (result.simulated ? 1 : 0) + (result.op_by_op ? 2 : 0), result.outputs,
              result.surprise, result.properties, result.nodes, result.blamed, result.blamed_repro,
              result.shrunk_repro, result.dumped, result.dumped_repro);
@@ -51,7 +52,8 @@ class Html final : public ReportFile {
  private:
   void conclude(const Summary& summary) override {
     write("],\"run\":");
-    put_list(static_cast<int>(summary.exit_status()), summary.verdict(), summary.notes());
+    put_list(static_cast<int>(summary.exit_status()), summary.verdict(), summary.notes(),
+             summary.faults().ranked());
     write_json();
     write("}");
     write(page_after_data);
@@ -106,6 +108,9 @@ class Html final : public ReportFile {
   }
   void put(const WrongElement& element) {
     put_list(element.index, element.got, element.want, Rough{element.limit});
+  }
+  void put(const Fault* fault) {
+    put_list(fault->name, fault->cases, fault->repro, fault->words, fault->variety());
   }
   void put(const PropertyResult& property) {
     put_list(property.name, property.holds, property.detail);

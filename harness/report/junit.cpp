@@ -44,9 +44,17 @@ std::string xml_text(std::string_view raw) {
 
 // "BACKEND.DRIVER". Readers take what precedes the last dot for a package.
 std::string class_name(const Result& result) {
-  std::string_view driver = std::string_view(result.repro).substr(0, result.repro.find(' '));
+  std::string_view driver = driver_of(result);
   if (driver.starts_with("--")) driver.remove_prefix(2);
   return fmt::format("{}.{}", result.backend, driver);
+}
+
+std::string contract_properties(const Summary& summary) {
+  std::string xml;
+  for (const std::string& note : summary.contract_notes()) {
+    xml += fmt::format("      <property name=\"contract\" value=\"{}\"/>\n", xml_text(note));
+  }
+  return xml.empty() ? "" : "    <properties>\n" + xml + "    </properties>\n";
 }
 
 class Junit final : public ReportFile {
@@ -117,6 +125,7 @@ class Junit final : public ReportFile {
         fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n"
                     "  <testsuite {0} skipped=\"{1}\">\n",
                     counts, skipped_));
+    write(contract_properties(summary));
     check_spool(std::fseek(cases_.get(), 0, SEEK_SET) == 0);
     std::array<char, block_bytes> block;
     while (const size_t size = std::fread(block.data(), 1, block.size(), cases_.get())) {

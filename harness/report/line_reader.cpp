@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "harness/report/result_json.hpp"
 
 namespace ulpgate {
 
@@ -22,8 +23,9 @@ bool LineReader::next() {
     file_.getline(piece.data(), piece.size());
     if (file_.bad()) throw InputError("cannot read '{}': {}", path_, std::strerror(errno));
     line_.append(piece.data(), file_.gcount() - (file_.good() ? 1 : 0));
-    if (line_.size() > max_line_bytes) {
-      throw InputError("{}: a line has at most {} MiB", place(), max_line_bytes >> 20);
+    if (line_.size() > max_foreign_line_bytes && !starts_as_result(line_)) {
+      throw InputError("{}: not a result, and longer than {} MiB", place(),
+                       max_foreign_line_bytes >> 20);
     }
     if (file_.good()) {
       whole_bytes_ += std::ssize(line_) + 1;

@@ -6,9 +6,10 @@
 
 namespace ulpgate {
 
-constexpr size_t max_line_bytes = size_t{16} << 20;
+// A line that starts as ulpgate's own do has no limit, since a large graph gives a long one.
+constexpr size_t max_foreign_line_bytes = size_t{16} << 20;
 
-// A text file, a line at a time. Each member throws InputError, naming the file.
+// A results file, a line at a time. Each member throws InputError, naming the file.
 class LineReader {
  public:
   explicit LineReader(std::string path);

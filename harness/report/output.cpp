@@ -1,11 +1,14 @@
 #include "harness/report/output.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
+#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -68,17 +71,38 @@ void print(std::string_view text) {
 void replace_file(const std::string& path, std::string_view text) {
   namespace fs = std::filesystem;
   const std::string target = fs::weakly_canonical(path);
-  const std::string draft = target + ".new";
-  try {
-    Output file(draft);
-    file.write(text);
-    file.close();
-    if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
-    fs::rename(draft, target);
-  } catch (const std::system_error&) {
+  // The draft lies in a new folder, so that it can be no one else's file.
+  std::string folder = target + ".XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) fail_to_write("'" + path + "'");
+  const auto remove_folder = [](const std::string* name) {
     std::error_code unreported;
-    fs::remove(draft, unreported);
-    throw;
+    fs::remove_all(*name, unreported);
+  };
+  const std::unique_ptr<const std::string, decltype(remove_folder)> remover(&folder);
+  const std::string draft = folder + "/draft";
+  Output file(draft);
+  file.write(text);
+  file.close();
+  if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions());
+  fs::rename(draft, target);
+}
+
+UpdateLock::UpdateLock(const std::string& path)
+    : folder_(open(
+          std::filesystem::weakly_canonical(std::filesystem::absolute(path)).parent_path().c_str(),
+          O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  // A file system without locks is written all the same.
+  if (folder_ >= 0) TEMP_FAILURE_RETRY(flock(folder_, LOCK_EX));
+}
+
+UpdateLock::~UpdateLock() {
+  if (folder_ >= 0) ::close(folder_);
+}
+
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // open() takes the lowest free number.
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) fail_to_write("/dev/null");
   }
 }
 

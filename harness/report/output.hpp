@@ -36,6 +36,22 @@ void print(std::string_view text);
 // and a link to it stays a link. Throws std::system_error.
 void replace_file(const std::string& path, std::string_view text);
 
+// Makes others wait who would also read and then replace the file. It holds the folder, since a
+// lock on the file would not outlast replace_file().
+class UpdateLock {
+ public:
+  explicit UpdateLock(const std::string& path);
+  ~UpdateLock();
+  UpdateLock(const UpdateLock&) = delete;
+  UpdateLock& operator=(const UpdateLock&) = delete;
+
+ private:
+  int folder_;
+};
+
+// A file would take the number of a closed standard stream, and get all that is printed there.
+void occupy_closed_streams();
+
 // A device or a pipe, or one of this process's streams wherever it leads. It is never emptied.
 bool is_stream(const std::string& path);
 // Whether another process has the file open as an Output.

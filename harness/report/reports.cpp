@@ -3,43 +3,31 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 #include <utility>
 
 #include "core/error.hpp"
-#include "harness/report/markdown_text.hpp"
+#include "harness/report/file_kind.hpp"
 #include "harness/report/result_json.hpp"
 #include "harness/report/result_text.hpp"
 #include "harness/supervise/interrupt.hpp"
+#include "harness/usage_error.hpp"
 
 namespace ulpgate {
 namespace {
 
 constexpr std::string_view erase_line = "\r\x1b[K";
+// The failures of a run up to this size are still on the screen at its end.
+constexpr size_t short_run = 10;
+constexpr size_t max_cases_shown = 48;
+constexpr size_t max_brief_reasons = 6;
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
-}
-
-// Its start only; empty for a stream or a missing file.
-std::string first_line(const std::string& path) {
-  std::array<char, 64> line{};
-  if (!is_stream(path)) std::ifstream(path).get(line.data(), line.size());
-  return line.data();
-}
-
-bool may_replace(const std::string& path) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error) || std::filesystem::is_empty(path, error))
-    return true;
-  const std::string line = first_line(path);
-  return line.starts_with('<') || markdown::is_title(line);
 }
 
 class JsonLines final : public ReportFile {
@@ -70,12 +58,17 @@ void ReportOptions::check_paths(std::vector<std::string> inputs) const {
     }
     inputs.push_back(path);
   }
+  json_kind.check_replaceable(json_path);
+  junit_kind.check_replaceable(junit_path);
+  markdown_kind.check_replaceable(markdown_path);
+  html_kind.check_replaceable(html_path);
 }
 
 Reports::Reports(ReportOptions options)
     : options_(std::move(options)),
       on_terminal_(console_.is_terminal() && environment("TERM") != "dumb"),
       in_colour_(on_terminal_ && environment("NO_COLOR").empty()) {
+  options_.check_paths({});
   if (!options_.json_path.empty()) {
     json_ = std::make_unique<JsonLines>(options_.json_path, options_.kept_json_bytes);
   }
@@ -86,17 +79,21 @@ Reports::Reports(ReportOptions options)
 
 void Reports::add(const Result& result) {
   if (json_) json_->add(summary_.number_of(result), result);
-  tally(result, !options_.shows_only_red || is_red(result));
+  tally(result, options_.shows_all || !options_.shows_only_red || is_red(result));
 }
 
 void Reports::add_resumed(const Result& result) { tally(result, is_red(result)); }
 
+bool Reports::is_brief() const {
+  return options_.shows_results && !options_.shows_all && options_.expected > max_cases_shown;
+}
+
 void Reports::tally(const Result& result, bool is_shown) {
   const size_t number = summary_.number_of(result);
-  if (options_.shows_results && is_shown) show(number, result);
+  if (options_.shows_results && is_shown && !is_brief()) show(number, result);
   for (const auto& view : views_) view->add(number, result);
   summary_.add(result);
-  if (options_.compares_backends) comparison_.add(result);
+  if (options_.compares_backends || is_brief()) comparison_.add(result);
   sweeps_.add(result.sweep, result.status);
 }
 
@@ -137,10 +134,15 @@ void Reports::tick() {
 
 ExitStatus Reports::finish() {
   finish_files();
-  if (options_.compares_backends) print(comparison_.text());
-  print(summary_.skips_text() + summary_.known_text());
-  if (options_.shows_results) print(summary_.failures_text());
-  print(sweeps_.text() + summary_.counts_text());
+  if (is_brief() || (options_.shows_results && summary_.total() > short_run))
+    print(summary_.faults().text());
+  if (options_.compares_backends) {
+    print(comparison_.text());
+  } else if (is_brief()) {
+    print(comparison_.drivers_text());
+  }
+  print(summary_.reasons_text(is_brief() ? max_brief_reasons : max_reasons_shown));
+  print(sweeps_.text(is_brief()) + summary_.counts_text());
   console_.flush();
   return summary_.exit_status();
 }
@@ -162,13 +164,10 @@ void Reports::report_bad_input(ReportOptions options, bool keeps_json,
                                const std::function<void()>& prepare) {
   try {
     prepare();
+  } catch (const UsageError&) {
+    throw;
   } catch (const InputError& error) {
-    // Which files the run would have read is not known yet, so only reports are replaced.
-    if (keeps_json || !first_line(options.json_path).starts_with(R"({"status":)"))
-      options.json_path.clear();
-    for (std::string* path : {&options.junit_path, &options.markdown_path, &options.html_path}) {
-      if (!may_replace(*path)) path->clear();
-    }
+    if (keeps_json) options.json_path.clear();
     try {
       Reports(options).abandon(error.what());
     } catch (const std::system_error&) {
@@ -182,6 +181,8 @@ void Reports::abandon(const std::string& error) {
   summary_.add_error(error);
   try {
     finish_files();
+    if (is_brief()) print(summary_.faults().text());
+    console_.flush();
   } catch (const std::system_error&) {
     // The first error is the one to tell.
   }

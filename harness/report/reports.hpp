@@ -25,15 +25,18 @@ struct ReportOptions {
   size_t expected = 0;          // How many results will come; 0 if that is not known
   bool shows_results = true;    // On the console
   bool shows_only_red = false;  // Of those
+  bool shows_all = false;       // Whatever the line above says, and however long the run is
 
   std::vector<std::string> paths() const;
-  // Throws InputError if a report would overwrite another, or one of `inputs`.
+  // Throws InputError if a report would overwrite another, one of `inputs`, or a file of another
+  // kind.
   void check_paths(std::vector<std::string> inputs) const;
 };
 
 // Every view of a run's results. Each member throws std::system_error if a write fails.
 class Reports {
  public:
+  // Also throws as check_paths() does, before it has opened any file.
   explicit Reports(ReportOptions options);
 
   void add(const Result& result);
@@ -46,6 +49,7 @@ class Reports {
   void print(std::string_view lines);
   void add_listed(size_t number, const std::string& repro);
   void add_note(std::string note) { summary_.add_note(std::move(note)); }
+  void add_error(std::string message) { summary_.add_error(std::move(message)); }
   void allow_no_results() { summary_.allow_no_results(); }
   void flush();
   // Flushes, and on a terminal shows the progress.
@@ -57,10 +61,13 @@ class Reports {
   // Calls `produce`, then finish(). The reports are also ended if it throws.
   ExitStatus finish_after(const std::function<void()>& produce);
   // Calls `prepare`. If it throws InputError, the reports say so, and no earlier run's stay behind.
+  // A UsageError leaves them alone.
   static void report_bad_input(ReportOptions options, bool keeps_json,
                                const std::function<void()>& prepare);
 
  private:
+  // A long run prints its faults and a table in place of its results.
+  bool is_brief() const;
   void tally(const Result& result, bool is_shown);
   void finish_files();
 

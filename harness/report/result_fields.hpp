@@ -43,6 +43,7 @@ void fields(Is<RunPlace> auto& place, auto field) {
   field("shard", place.shard);
   field("shards", place.shards);
   field("shard_cases", place.shard_cases);
+  field("sources", place.sources, Optional{!place.sources.empty()});
 }
 
 void fields(Is<OutputResult> auto& output, auto field) {
@@ -97,6 +98,7 @@ void fields(Is<Result> auto& result, auto field) {
   field("layouts", result.layouts, Optional{!result.layouts.empty()});
   field("simulated", result.simulated);
   field("op_by_op", result.op_by_op);
+  field("contract", result.contract, Optional{result.contract.has_value()});
   field("outputs", result.outputs);
   field("properties", result.properties);
   field("nodes", result.nodes);
@@ -110,6 +112,7 @@ void fields(Is<Result> auto& result, auto field) {
   field("run", result.run, Optional{!result.run.id.empty()});
   field("known_reason", result.known_reason, Optional{!result.known_reason.empty()});
   field("surprise", result.surprise, Optional{!result.surprise.empty()});
+  field("surprise_code", result.surprise_code, Optional{!result.surprise_code.empty()});
 }
 
 }  // namespace ulpgate::result_fields

@@ -1,5 +1,6 @@
 #include "harness/report/result_json.hpp"
 
+#include "harness/files/text_file.hpp"
 #include "harness/report/json_text.hpp"
 #include "harness/report/result_fields.hpp"
 #include "harness/report/status.hpp"
@@ -15,7 +16,8 @@ struct Writer {
   void write(double value) { append_json(json, value); }
   void write(const std::string& text) { append_json(json, text); }
   void write(Status status) { append_json(json, to_string(status)); }
-  void write(const std::optional<double>& value) {
+  template <class T>
+  void write(const std::optional<T>& value) {
     if (value) return write(*value);
     json += "null";
   }
@@ -55,6 +57,13 @@ struct Writer {
 };
 
 }  // namespace
+
+bool starts_as_result(std::string_view text) {
+  constexpr std::string_view start = R"({"status":")";
+  std::string head(text.substr(0, 2 * start.size()));
+  drop_byte_order_mark(head);
+  return head.starts_with(start) || start.starts_with(head);
+}
 
 std::string to_json(const Result& result) {
   Writer writer;

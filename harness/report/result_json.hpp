@@ -13,6 +13,9 @@ constexpr int64_t result_format_version = 1;
 // "inf", "-inf" and "nan". Bytes that are not UTF-8 become U+FFFD.
 std::string to_json(const Result& result);
 
+// Whether `text` starts as such a line does, or is what a killed run left of that start.
+bool starts_as_result(std::string_view text);
+
 // Throws InputError for anything but such a line. Fields that it does not know are passed over.
 Result result_from_json(std::string_view text);
 

@@ -52,7 +52,8 @@ bool assign(double& target, Scalar& value) {
   return assign<double>(target, value);
 }
 
-bool assign(std::optional<double>& target, Scalar& value) {
+template <class T>
+bool assign(std::optional<T>& target, Scalar& value) {
   return std::holds_alternative<std::nullptr_t>(value) || assign(target.emplace(), value);
 }
 

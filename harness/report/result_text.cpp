@@ -40,16 +40,24 @@ std::string note(std::string_view text) {
   return lines;
 }
 
-std::string output_text(const OutputResult& output) {
-  std::string text = note(fmt::format(
-      "{:<4} {:<4}  pcc {:<8} (best {:<9}  abs {:<8}  rel {:<8}  ulp {:<8}  exact {:<5}  "
-      "error/limit {}{}",
-      output.name, output.dtype, pcc_text(output.pcc), pcc_text(output.best_pcc) + ")",
-      brief(output.max_abs), brief(output.max_rel), brief(output.max_ulp),
-      percent(output.exact_share()), brief(output.limit_ratio),
-      output.noise_ratio
-          ? fmt::format("  noise {} of {}", brief(*output.noise_ratio), brief(output.noise_limit))
-          : ""));
+// Relative errors and ULPs are huge wherever a right value is near 0, so a pass leaves them out.
+std::string figures_text(const OutputResult& output, bool has_passed) {
+  const std::string closeness =
+      fmt::format("pcc {:<8} (best {:<9}  abs {:<8}", pcc_text(output.pcc),
+                  pcc_text(output.best_pcc) + ")", brief(output.max_abs));
+  const std::string exact = fmt::format("exact {:<5}", percent(output.exact_share()));
+  std::string verdict = "error/limit " + brief(output.limit_ratio);
+  if (output.noise_ratio)
+    verdict +=
+        fmt::format("  noise {} of {}", brief(*output.noise_ratio), brief(output.noise_limit));
+  if (has_passed) return fmt::format("{}  {}  {}", verdict, exact, trimmed(closeness));
+  return fmt::format("{}  rel {:<8}  ulp {:<8}  {}  {}", closeness, brief(output.max_rel),
+                     brief(output.max_ulp), exact, verdict);
+}
+
+std::string output_text(const OutputResult& output, bool has_passed) {
+  std::string text = note(
+      fmt::format("{:<4} {:<4}  {}", output.name, output.dtype, figures_text(output, has_passed)));
   if (output.open > 0)
     text += note(fmt::format("  {} of {} are open: any value passes", output.open, output.count));
   if (output.wrong > 0) {
@@ -88,7 +96,8 @@ std::string result_text(size_t index, const Result& result, bool in_colour) {
   if (!result.known_reason.empty()) text += note("listed because: " + result.known_reason);
   if (result.status == Status::skipped) return text;
   text += note(result.detail);
-  for (const OutputResult& output : result.outputs) text += output_text(output);
+  for (const OutputResult& output : result.outputs)
+    text += output_text(output, result.status == Status::passed);
   for (const PropertyResult& property : result.properties) text += property_text(property);
   if (result.nodes.size() > 1) text += node_table(result.nodes);
   if (result.blamed.size() > 3 && result.blamed.size() == result.nodes.size()) {

@@ -15,15 +15,12 @@ class ResultsFile {
 
   // Nothing at the end. A last line that a killed run left torn is no result.
   std::optional<Result> next();
-  // At least how many results the file lacks, once it has been read to its end.
-  size_t missing() const;
+  // Whether it has such a line, once it has been read to its end.
+  bool is_torn() const { return is_torn_; }
   const LineReader& lines() const { return lines_; }
 
  private:
   LineReader lines_;
-  RunPlace latest_;
-  int64_t owed_ = 0;     // By the latest shard
-  int64_t missing_ = 0;  // Of the shards before it
   bool is_torn_ = false;
 };
 

@@ -25,8 +25,17 @@ inline bool is_red(const Result& result) {
          !result.surprise.empty();
 }
 
-// Why it does, in a word: a failure's cause, or else what the known failures did not expect.
+constexpr std::string_view got_worse_code = "got-worse";
+constexpr std::string_view looser_contract_code = "looser-contract";
+
+// Such as "--matmul".
+inline std::string_view driver_of(const Result& result) {
+  return std::string_view(result.repro).substr(0, result.repro.find(' '));
+}
+
+// Why a result is red, in a word: a failure's cause, or what the known failures did not expect.
 inline std::string_view red_code(const Result& result) {
+  if (!result.surprise_code.empty()) return result.surprise_code;
   if (is_failure(result.status)) return result.cause;
   return result.status == Status::passed ? "now-passes" : "new-skip";
 }

@@ -13,13 +13,10 @@ namespace ulpgate {
 namespace {
 
 constexpr size_t max_kept_texts = 1000;
-constexpr size_t max_shown = 20;
-// The failures of a shorter run are still on the screen.
-constexpr size_t long_run = 10;
 
-std::string reasons_text(std::string_view title, const TextCounts& reasons) {
+std::string counts_by_reason(std::string_view title, const TextCounts& reasons, size_t most) {
   std::string text;
-  for (const auto& [reason, cases] : reasons.ranked("for other reasons")) {
+  for (const auto& [reason, cases] : reasons.ranked("for other reasons", most)) {
     text += fmt::format("{:>8}  {}\n", cases, one_line(reason));
   }
   return text.empty() ? "" : fmt::format("{}:\n{}", title, text);
@@ -36,10 +33,11 @@ void TextCounts::add(std::string_view text) {
   }
 }
 
-std::vector<std::pair<std::string, size_t>> TextCounts::ranked(std::string_view others) const {
+std::vector<std::pair<std::string, size_t>> TextCounts::ranked(std::string_view others,
+                                                               size_t most) const {
   std::vector<std::pair<std::string, size_t>> texts(counts_.begin(), counts_.end());
   std::ranges::stable_sort(texts, std::greater(), [](const auto& entry) { return entry.second; });
-  texts.resize(std::min(texts.size(), max_shown));
+  texts.resize(std::min(texts.size(), most));
   size_t left = total_;
   for (const auto& [text, count] : texts) left -= count;
   if (left > 0) texts.emplace_back(others, left);
@@ -51,12 +49,12 @@ void Summary::add(const Result& result) {
   if (result.status == Status::known) known_reasons_.add(result.known_reason);
   if (!result.surprise.empty()) ++surprises_;
   if (is_red(result)) {
-    red_codes_.add(red_code(result));
-    if (++red_ <= max_shown) {
-      first_failures_.push_back(
-          one_line(fmt::format("  #{} {}: {}", number_of(result), red_code(result), result.repro)));
-    }
+    ++red_;
+    faults_.add(number_of(result), result);
   }
+  if (!result.contract.value_or("").empty())
+    contracts_.add(result.backend + ": " + *result.contract);
+  has_checked_[result.backend] |= result.status != Status::skipped;
   has_bad_input_ = has_bad_input_ || result.cause == bad_input_cause;
   ++counts_[static_cast<size_t>(result.status)];
 }
@@ -66,8 +64,30 @@ size_t Summary::total() const { return std::accumulate(counts_.begin(), counts_.
 ExitStatus Summary::exit_status() const {
   if (has_bad_input_ || has_error_) return ExitStatus::bad_input;
   if (red_ + missing_ > 0) return ExitStatus::failures;
-  return needs_results_ && total() == count(Status::skipped) ? ExitStatus::nothing_checked
-                                                             : ExitStatus::all_well;
+  return needs_results_ && (total() == 0 || !idle_backends().empty()) ? ExitStatus::nothing_checked
+                                                                      : ExitStatus::all_well;
+}
+
+std::vector<std::string> Summary::idle_backends() const {
+  std::vector<std::string> idle;
+  for (const auto& [backend, has_checked] : has_checked_) {
+    if (!has_checked) idle.push_back(backend);
+  }
+  return idle;
+}
+
+std::vector<std::string> Summary::contract_notes() const {
+  std::vector<std::string> notes;
+  for (const auto& [text, cases] : contracts_.ranked("other contracts")) {
+    notes.push_back(one_line(fmt::format("Contract in {} of {}", counted(cases, "case"), text)));
+  }
+  return notes;
+}
+
+std::vector<std::string> Summary::notes() const {
+  std::vector<std::string> notes = contract_notes();
+  notes.append_range(notes_);
+  return notes;
 }
 
 std::string Summary::shortfall() const {
@@ -75,11 +95,13 @@ std::string Summary::shortfall() const {
   if (missing_ > 0) {
     return fmt::format("Unfinished: {} of {} cases have no result.", missing_, total() + missing_);
   }
-  return exit_status() == ExitStatus::nothing_checked ? "Nothing was checked." : "";
+  if (exit_status() != ExitStatus::nothing_checked) return "";
+  if (total() == count(Status::skipped)) return "Nothing was checked.";
+  return one_line(fmt::format("Nothing was checked on {}.", join(idle_backends(), ", ")));
 }
 
 std::string Summary::verdict() const {
-  const std::string cases = fmt::format("{} case{}", total(), total() == 1 ? "" : "s");
+  const std::string cases = counted(total(), "case");
   const std::string lack = shortfall();
   if (red_ == 0) return lack.empty() ? fmt::format("All is well in {}.", cases) : lack;
   return fmt::format("{} of {} {} red.{}{}", red_, cases, red_ == 1 ? "is" : "are",
@@ -88,7 +110,7 @@ std::string Summary::verdict() const {
 
 std::string Summary::counts_text() const {
   std::string text;
-  for (const std::string& note : notes_) text += one_line(note) + "\n";
+  for (const std::string& note : notes()) text += one_line(note) + "\n";
   if (const std::string lack = shortfall(); !lack.empty()) text += lack + "\n";
   text += fmt::format(
       "tests:{} passed:{} skipped:{} mistrusted:{} unimplemented:0 invalid_arguments:0 failed:{} "
@@ -100,17 +122,9 @@ std::string Summary::counts_text() const {
   return text + "\n";
 }
 
-std::string Summary::skips_text() const { return reasons_text("Skipped", skips_); }
-
-std::string Summary::known_text() const { return reasons_text("Known failures", known_reasons_); }
-
-std::string Summary::failures_text() const {
-  if (red_ == 0 || total() <= long_run) return "";
-  const std::string text =
-      fmt::format("{}:\n{}\n", surprises_ == 0 ? "Failed or mistrusted" : "Failed or unexpected",
-                  join(first_failures_, "\n"));
-  const size_t left = red_ - first_failures_.size();
-  return left == 0 ? text : fmt::format("{}  and {} more\n", text, left);
+std::string Summary::reasons_text(size_t most) const {
+  return counts_by_reason("Skipped", skips_, most) +
+         counts_by_reason("Known failures", known_reasons_, most);
 }
 
 }  // namespace ulpgate

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "harness/report/faults.hpp"
 #include "harness/report/status.hpp"
 #include "harness/result.hpp"
 
@@ -13,12 +14,15 @@ namespace ulpgate {
 
 enum class ExitStatus : uint8_t { all_well = 0, failures = 1, bad_input = 2, nothing_checked = 3 };
 
+constexpr size_t max_reasons_shown = 20;
+
 // Counts how often each text comes, in bounded memory.
 class TextCounts {
  public:
   void add(std::string_view text);
-  // The most frequent ones, then what is left under the name `others`.
-  std::vector<std::pair<std::string, size_t>> ranked(std::string_view others) const;
+  // The `most` most frequent ones, then what is left under the name `others`.
+  std::vector<std::pair<std::string, size_t>> ranked(std::string_view others,
+                                                     size_t most = max_reasons_shown) const;
 
  private:
   std::map<std::string, size_t, std::less<>> counts_;
@@ -55,20 +59,22 @@ class Summary {
   std::string verdict() const;
   // Why the run is not green, where no single result says so; or nothing.
   std::string shortfall() const;
-  const std::vector<std::string>& notes() const { return notes_; }
-  const TextCounts& red_codes() const { return red_codes_; }
+  // A sentence on each contract that differs from the default.
+  std::vector<std::string> contract_notes() const;
+  // Those, and the ones that were added.
+  std::vector<std::string> notes() const;
+  const Faults& faults() const { return faults_; }
   const TextCounts& known_reasons() const { return known_reasons_; }
   const TextCounts& skips() const { return skips_; }
 
   // The skips and the known failures, by reason.
-  std::string skips_text() const;
-  std::string known_text() const;
-  // The first red results of a long run.
-  std::string failures_text() const;
+  std::string reasons_text(size_t most) const;
   // Ends with the line of counts, as benchdnn prints it.
   std::string counts_text() const;
 
  private:
+  std::vector<std::string> idle_backends() const;
+
   std::array<size_t, status_names.size()> counts_{};
   size_t listed_ = 0;
   size_t missing_ = 0;
@@ -77,10 +83,11 @@ class Summary {
   bool has_bad_input_ = false;
   bool has_error_ = false;
   bool needs_results_ = true;
-  TextCounts red_codes_;
+  Faults faults_;
+  TextCounts contracts_;
+  std::map<std::string, bool> has_checked_;  // By backend
   TextCounts known_reasons_;
   TextCounts skips_;
-  std::vector<std::string> first_failures_;
   std::vector<std::string> notes_;
 };
 

@@ -51,6 +51,7 @@ void SweepSummary::add(const SweepPoint& point, Status status) {
   if (point.series.empty()) return;
   const auto [place, is_new] = places_.try_emplace(point.series, series_.size());
   if (is_new) series_.push_back({point.series, point.variable});
+  series_[place->second].is_red |= status == Status::failed || status == Status::mistrusted;
   auto& sizes = series_[place->second].sizes;
   if (sizes.empty() || sizes.back().first != point.value) {
     sizes.emplace_back(point.value, Verdict::skipped);
@@ -76,21 +77,23 @@ std::string SweepSummary::Series::text() const {
   return lines;
 }
 
-std::string SweepSummary::text() const {
-  if (series_.empty()) return "";
+std::string SweepSummary::text(bool only_red) const {
   std::vector<const Series*> shown;
-  for (const Series& series : series_) shown.push_back(&series);
-  const auto is_red = [](const Series* series) {
+  for (const Series& series : series_) {
+    if (series.is_red || !only_red) shown.push_back(&series);
+  }
+  if (shown.empty()) return "";
+  const auto fails = [](const Series* series) {
     return std::ranges::any_of(series->sizes,
                                [](const auto& size) { return size.second > Verdict::passes; });
   };
-  std::stable_partition(shown.begin(), shown.end(), is_red);
+  std::stable_partition(shown.begin(), shown.end(), fails);
   std::string text = "Sweeps:\n";
   const std::span rest = std::span(shown).subspan(std::min(shown.size(), max_series_shown));
   for (size_t i = 0; i < shown.size() - rest.size(); ++i) text += shown[i]->text();
   if (rest.empty()) return text;
   return text + fmt::format("  and {} more, of which {} fail\n", rest.size(),
-                            std::ranges::count_if(rest, is_red));
+                            std::ranges::count_if(rest, fails));
 }
 
 }  // namespace ulpgate

@@ -15,7 +15,7 @@ class SweepSummary {
  public:
   // The cases of one size in one series come in a row.
   void add(const SweepPoint& point, Status status);
-  std::string text() const;
+  std::string text(bool only_red) const;
 
  private:
   // A size gets the last of these that one of its cases has.
@@ -25,6 +25,7 @@ class SweepSummary {
     std::string name;
     std::string variable;
     std::vector<std::pair<int64_t, Verdict>> sizes;
+    bool is_red = false;  // A known failure is not
 
     std::string text() const;
   };

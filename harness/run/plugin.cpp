@@ -1,6 +1,7 @@
 #include "harness/run/plugin.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -101,13 +102,17 @@ template <class Call>
 Spec Plugin::call(const Call& into_backend) {
   Reply reply;
   ulpgate_status status = ULPGATE_OK;
-  if (watcher_) watcher_(true);
+  const pid_t caller = getpid();
+  if (watcher_) watcher_(CallEvent::begins);
   if constexpr (std::is_void_v<decltype(into_backend(&reply))>) {
     into_backend(&reply);
   } else {
     status = into_backend(&reply);
   }
-  if (watcher_) watcher_(false);
+  // If the backend has forked and both processes return, only one of them may answer.
+  if (getpid() != caller) _exit(0);
+  const bool is_error = status != ULPGATE_OK && status != ULPGATE_UNSUPPORTED;
+  if (watcher_) watcher_(is_error ? CallEvent::returns_error : CallEvent::returns);
   // A kernel may leave another rounding mode behind, or subnormals flushed.
   std::fesetenv(FE_DFL_ENV);
   if (status == ULPGATE_OK) return std::move(reply.words);

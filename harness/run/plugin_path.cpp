@@ -1,12 +1,22 @@
 #include "harness/run/plugin_path.hpp"
 
+#include <algorithm>
 #include <fstream>
-#include "core/error.hpp"
+
 #include "core/text.hpp"
+#include "harness/files/text_file.hpp"
+#include "harness/usage_error.hpp"
 
 namespace ulpgate {
+namespace {
 
 namespace fs = std::filesystem;
+
+bool is_path(const std::string& name) { return name.contains('/') || name.ends_with(".so"); }
+
+fs::path bundled_path(const std::string& name) { return installed_folder("lib") / (name + ".so"); }
+
+}  // namespace
 
 std::vector<BundledBackend> bundled_backends() {
   std::vector<BundledBackend> backends;
@@ -24,20 +34,29 @@ fs::path installed_folder(std::string_view kind) {
                                    : program_folder.parent_path() / kind / "ulpgate";
 }
 
-fs::path find_plugin(const std::string& name) {
-  const bool is_path = name.contains('/') || name.ends_with(".so");
-  fs::path path = is_path ? fs::absolute(name) : installed_folder("lib") / (name + ".so");
+void check_backend_name(const std::string& name) {
   std::error_code error;
-  if (fs::is_regular_file(path, error)) return path;
-  if (is_path) throw InputError("found no plugin at '{}'", name);
-
+  if (is_path(name) || fs::exists(bundled_path(name), error) || fs::is_regular_file(name, error))
+    return;
   std::vector<std::string> names;
+  for (const BundledBackend& backend : bundled_backends()) names.push_back(backend.name);
+  if (std::ranges::contains(names, name)) return;
+  throw UsageError("unknown backend '{}'; expected {}, a plugin's path or a Python file", name,
+                   join(names, ", "));
+}
+
+fs::path find_plugin(const std::string& name) {
+  check_backend_name(name);
+  std::error_code error;
+  if (!is_path(name) && fs::exists(bundled_path(name), error)) return bundled_path(name);
   for (const BundledBackend& backend : bundled_backends()) {
     if (backend.name == name)
       throw InputError("backend {} is not built: {}", name, backend.how_to_get);
-    names.push_back(backend.name);
   }
-  throw InputError("unknown backend '{}'; expected {} or a plugin's path", name, join(names, ", "));
+  if (const std::string obstacle = obstacle_to_reading(name); !obstacle.empty())
+    throw InputError("{}", obstacle);
+  if (!fs::exists(name, error)) throw InputError("found no plugin at '{}'", name);
+  return fs::absolute(name);
 }
 
 }  // namespace ulpgate

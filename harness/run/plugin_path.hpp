@@ -17,7 +17,10 @@ std::vector<BundledBackend> bundled_backends();
 // Where the plugins ("lib") or the inputs and cases ("share") lie, built or installed.
 std::filesystem::path installed_folder(std::string_view kind);
 
-// The shared library of a bundled backend, or `name` itself if it is a path. Throws InputError.
+// Throws UsageError if `name` is no bundled backend, no path and no file.
+void check_backend_name(const std::string& name);
+
+// The shared library of a bundled backend, or else the file `name`. Throws InputError.
 std::filesystem::path find_plugin(const std::string& name);
 
 }  // namespace ulpgate

@@ -62,9 +62,11 @@ Kernel& Program::plan_of(size_t node) {
 std::optional<Values> Program::run_whole(const Values& inputs) {
   try {
     if (runs_whole_) return whole_->run(inputs, {});
-  } catch (const Unsupported&) {
+  } catch (const Unsupported& reason) {
     // Some backends find out only when they run.
-    if (steps_.size() == 1 || !runs_on_demand()) throw;
+    const bool has_parts = steps_.size() > 1 && runs_on_demand();
+    refusal_ = {reason.what(), has_parts ? Uptake::op_by_op : Uptake::nothing};
+    if (!has_parts) throw;
     runs_whole_ = false;
   }
   return std::nullopt;
@@ -84,7 +86,14 @@ Values Program::run_node(size_t node, Values& values) {
   if (!runs_on_demand())
     throw Unsupported("this fill is judged node by node, and an export holds whole graphs");
   const Part& part = part_of(node);
-  Values own = plan_of(node).run(part.inputs_from(values), {});
+  Kernel& plan = plan_of(node);
+  Values own;
+  try {
+    own = plan.run(part.inputs_from(values), {});
+  } catch (const Unsupported& reason) {
+    if (!runs_whole_) refusal_ = {reason.what(), Uptake::nothing};
+    throw;
+  }
   for (const TensorId id : part.graph.of_kind(TensorKind::output))
     values[part.origins[id]] = own[id];
   return own;

@@ -11,6 +11,15 @@
 
 namespace ulpgate {
 
+// How much of a graph a backend runs at once, from the least to the most.
+enum class Uptake : uint8_t { nothing, op_by_op, whole };
+
+// A backend that had accepted a graph declined a run of it.
+struct Refusal {
+  std::string reason;
+  Uptake left;  // What it still ran
+};
+
 // A graph on a backend: whole where the backend can run it so, and otherwise op by op.
 class Program {
  public:
@@ -26,6 +35,8 @@ class Program {
   MemoryNeeds needs() const { return backend_.info().memory; }
   bool runs_on_demand() const { return backend_.info().runs_on_demand; }
   bool runs_whole() const { return runs_whole_; }
+  // The latest, apart from those of single nodes in a graph that runs whole.
+  const std::optional<Refusal>& refusal() const { return refusal_; }
   std::string implementation() const;
   std::string asked_layouts() const;
   // The results that the backend does not compute, in rising order. With any, it does not run;
@@ -60,6 +71,7 @@ class Program {
   std::unique_ptr<Kernel> whole_;
   std::vector<std::unique_ptr<Step>> steps_;
   bool runs_whole_ = false;
+  std::optional<Refusal> refusal_;
 };
 
 // `ids` are in rising order, and none is a node's dst. One that a node reads stays, as an inner

@@ -10,6 +10,9 @@
 
 namespace ulpgate {
 
+// How often time-outs are checked.
+constexpr int tick_milliseconds = 50;
+
 // A forked worker, as the supervisor sees it. It is killed with its process group when this ends.
 class WorkerProcess {
  public:
@@ -26,8 +29,9 @@ class WorkerProcess {
   bool has_exited() const;
   // Kills what is left of it, and says how it ended, as in "SIGSEGV (Segmentation fault)".
   std::string stop();
-  // Gives it a moment to close its backend in good order.
-  void dismiss();
+  // Asks it to close its backend, and returns whether it was done or dead within `limit`, which is
+  // 0 for none. Throws Interrupt.
+  bool dismiss(std::chrono::duration<double> limit);
 
  private:
   std::shared_ptr<Activity> activity_;

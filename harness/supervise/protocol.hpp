@@ -15,9 +15,14 @@
 #include "harness/supervise/channel.hpp"
 
 // What the supervisor and a worker share. A worker first says how opening its backend went, then
-// answers each job with a result in JSON. A second word marks a result as provisional: it stands
-// only if the worker dies before it gives another.
+// answers each job with a result in JSON, and perhaps one of the two marks below.
 namespace ulpgate {
+
+// The result stands only if the worker dies while it seeks the cause.
+constexpr const char* provisional_mark = "provisional";
+// The backend has reported an error and may be broken for good, as a CUDA context is, so the worker
+// takes no further job.
+constexpr const char* retiring_mark = "retiring";
 
 using Clock = std::chrono::steady_clock;
 
@@ -25,7 +30,9 @@ using Clock = std::chrono::steady_clock;
 struct Job {
   std::vector<std::string> words;
   bool may_constrain_nothing = false;
-  float cost = 0;  // What estimated_cost() gives; it stays with the supervisor
+  // The rest stays with the supervisor.
+  float cost = 0;     // What estimated_cost() gives
+  Settings contract;  // What --contract changes
 };
 
 struct WorkerOptions {
@@ -40,11 +47,16 @@ struct WorkerOptions {
   DumpOptions dump;
   // A stretch outside the backend may take this, the time-out, and a time that grows with the cost.
   std::chrono::duration<double> patience{10};
+  // For opening the backend, and for closing it; 0 for none.
+  std::chrono::duration<double> start_timeout{300};
 };
 
 // Lies in shared memory, so that it can be read when the worker hangs or is dead.
 struct Activity {
+  enum class Stage : uint8_t { running, releasing, closed };
+
   static constexpr Clock::time_point outside{};
+  std::atomic<Stage> stage = Stage::running;
   std::atomic<Clock::time_point> in_backend_since = outside;
   std::atomic<Clock::time_point> left_backend_at;
   std::array<char, 256> guard_hit{};  // What describe_guard_hit() said

@@ -94,11 +94,15 @@ void serve(const std::string& backend, const WorkerOptions& options, int socket,
   limit_threads(options.threads);
 
   Channel channel(socket, true);
-  const auto watcher = [&](bool inside) {
-    if (!inside) activity.left_backend_at = Clock::now();
-    activity.in_backend_since = inside ? Clock::now() : Activity::outside;
+  bool has_erred = false;
+  const auto watcher = [&](CallEvent event) {
+    has_erred = has_erred || event == CallEvent::returns_error;
+    if (event != CallEvent::begins) activity.left_backend_at = Clock::now();
+    activity.in_backend_since = event == CallEvent::begins ? Clock::now() : Activity::outside;
   };
-  const auto secure = [&](const Result& result) { channel.send({to_json(result), "provisional"}); };
+  const auto secure = [&](const Result& result) {
+    channel.send({to_json(result), provisional_mark});
+  };
   std::optional<Runner> runner;
   try {
     runner.emplace(Spec::parse(backend), RunOptions{options.threads, options.repro_directory,
@@ -109,10 +113,18 @@ void serve(const std::string& backend, const WorkerOptions& options, int socket,
   }
   channel.send(opened_message(runner->info()));
   while (std::optional<Message> message = channel.receive()) {
-    channel.send({to_json(run_job(*runner, options, read_job(std::move(*message))))});
+    Message answer{to_json(run_job(*runner, options, read_job(std::move(*message))))};
+    // Before the answer, so that a crash here costs this case and not the next.
+    activity.stage = Activity::Stage::releasing;
+    runner->release_plans();
+    activity.stage = Activity::Stage::running;
+    if (has_erred) answer.emplace_back(retiring_mark);
+    channel.send(answer);
+    if (has_erred) break;
   }
   runner.reset();
   std::fflush(nullptr);
+  activity.stage = Activity::Stage::closed;
   _exit(0);
 }
 

@@ -3,7 +3,10 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
+#include "harness/report/status.hpp"
 #include "harness/supervise/interrupt.hpp"
 
 namespace ulpgate {
@@ -54,11 +57,32 @@ void Supervisor::drain() {
   while (!pending_.empty()) wait();
 }
 
-void Supervisor::finish() {
+std::vector<std::string> Supervisor::finish() {
   drain();
-  for (Lane& lane : lanes_) {
-    for (Worker& worker : lane) worker.dismiss();
+  for (Worker& worker : std::views::join(lanes_)) dismiss(worker);
+  std::vector<std::string> faults;
+  for (const auto& [backend, failure] : std::exchange(failures_to_close_, {})) {
+    faults.push_back(backend + ": " + failure.detail);
   }
+  return faults;
+}
+
+void Supervisor::dismiss(Worker& worker) {
+  if (std::optional<Result> failure = worker.dismiss())
+    failures_to_close_.try_emplace(worker.backend(), std::move(*failure));
+}
+
+// Every earlier case has its result, so the backend's workers are idle.
+void Supervisor::close_after(const std::string& backend, Result& last) {
+  for (Worker& worker : std::views::join(lanes_)) {
+    if (worker.backend() == backend) dismiss(worker);
+  }
+  const auto failure = failures_to_close_.extract(backend);
+  if (failure.empty()) return;
+  const std::string before = is_failure(last.status) ? "; before that, " + last.detail : "";
+  last.status = Status::failed;
+  last.cause = failure.mapped().cause;
+  last.detail = failure.mapped().detail + before;
 }
 
 Worker& Supervisor::worker_for(Lane& lane, const std::string& backend) {
@@ -67,7 +91,7 @@ Worker& Supervisor::worker_for(Lane& lane, const std::string& backend) {
     return lane.front();
   }
   if (lane.size() == max_workers_per_lane) {
-    lane.back().dismiss();
+    dismiss(lane.back());
     lane.pop_back();
   }
   return lane.emplace_front(backend, options_);
@@ -102,6 +126,8 @@ void Supervisor::wait() {
 
 void Supervisor::report_finished() {
   for (; !pending_.empty() && pending_.front().result; ++first_ticket_) {
+    if (Pending& next = pending_.front(); next.caption.is_backends_last)
+      close_after(next.caption.backend, *next.result);
     auto [caption, result] = std::move(pending_.front());
     pending_.pop_front();
     result->backend = std::move(caption.backend);

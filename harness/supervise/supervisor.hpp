@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <list>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct Caption {
   std::string repro;
   // The repro of a graph file that holds a part of the case, or all of it.
   std::function<std::string(const std::string& path, bool is_whole)> repro_of_file;
+  // The backend is closed after this case, which fails if that goes wrong.
+  bool is_backends_last = false;
 };
 
 // Hands cases to workers, and their results back in the order of the cases. Its own process loads
@@ -36,8 +39,9 @@ class Supervisor {
   void skip(Caption caption, std::string reason);
   // Waits for every result.
   void drain();
-  // The same, and ends the workers.
-  void finish();
+  // The same, and ends the workers. Returns what went wrong as a backend closed, if no case has
+  // answered for it.
+  std::vector<std::string> finish();
 
  private:
   // Runs one case at a time. Only its first worker, the latest to be used, has jobs.
@@ -50,6 +54,8 @@ class Supervisor {
 
   Worker& worker_for(Lane& lane, const std::string& backend);
   Lane* lane_with_room(const std::string& backend);
+  void dismiss(Worker& worker);
+  void close_after(const std::string& backend, Result& last);
   void wait();
   void report_finished();
 
@@ -58,6 +64,7 @@ class Supervisor {
   std::function<void(const Result&)> report_;
   std::function<void()> tick_;
   Clock::time_point last_tick_ = Clock::now();
+  std::map<std::string, Result> failures_to_close_;  // By backend
   std::deque<Pending> pending_;
   size_t first_ticket_ = 0;  // Of pending_.front()
 };

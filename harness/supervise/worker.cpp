@@ -3,17 +3,22 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "harness/contract_change.hpp"
 #include "harness/report/result_json.hpp"
 #include "harness/supervise/interrupt.hpp"
 
 namespace ulpgate {
 namespace {
 
-// A time-out meant for one kernel is too short for loading a framework.
-constexpr std::chrono::duration<double> least_time_to_open{300};
+// A backend that has reported an error may be too broken to close.
+constexpr std::chrono::seconds time_to_retire{10};
 constexpr int milliseconds_for_a_signal = 500;
 // Hundreds of times what ulpgate's own work on an element takes.
 constexpr std::chrono::duration<double> time_per_cost{5e-6};
+
+Result failed(const char* cause, std::string detail) {
+  return {.status = Status::failed, .cause = cause, .detail = std::move(detail)};
+}
 
 }  // namespace
 
@@ -23,8 +28,14 @@ Worker::Worker(std::string backend, WorkerOptions options)
 void Worker::start() {
   process_.emplace(backend_, options_);
   is_open_ = false;
+  is_retiring_ = false;
   provisional_.reset();
   for (const auto& [ticket, job] : jobs_) process_->channel().send(job_message(job));
+}
+
+void Worker::replace_process() {
+  process_.reset();
+  if (!jobs_.empty()) start();
 }
 
 const BackendInfo& Worker::wait_until_open() {
@@ -52,7 +63,12 @@ pollfd Worker::poll_request() {
 
 void Worker::collect(const Finished& finished) {
   process_->channel().send_unsent();
-  if (take_answers(finished) > 0) return;
+  const size_t answers = take_answers(finished);
+  if (is_retiring_) {
+    process_->dismiss(time_to_retire);
+    return replace_process();
+  }
+  if (answers > 0) return;
   const bool has_died = process_->channel().has_ended() || process_->has_exited();
   if (!has_died && !is_overdue()) return;
 
@@ -64,14 +80,18 @@ void Worker::collect(const Finished& finished) {
   }
   Interrupt::throw_if_noted();
   // If an answer came at the last moment, the next job is not to blame for the time-out.
-  const bool has_moved_on = take_answers(finished) > 0 && !has_died;
+  const bool has_moved_on = take_answers(finished) > 0 && (!has_died || is_retiring_);
   if (!is_open_) {
     throw InputError("backend {} did not open: {}", backend_,
-                     has_died ? "it ended with " + ending : "it took too long");
+                     has_died ? "it ended with " + ending
+                              : fmt::format("it took more than {} s (--timeout)",
+                                            options_.start_timeout.count()));
   }
   if (!has_moved_on && !jobs_.empty()) {
     Result result = failure(!has_died, ending);
-    if (provisional_) {
+    if (process_->activity().stage == Activity::Stage::releasing) {
+      result.detail = "as its plan was released, " + result.detail;
+    } else if (provisional_) {
       provisional_->detail += (provisional_->detail.empty() ? "" : "; ") +
                               ("the search for a cause was cut short: " + result.detail);
       provisional_->backend = info_.name;
@@ -79,25 +99,33 @@ void Worker::collect(const Finished& finished) {
     }
     answer(std::move(result), finished);
   }
-  process_.reset();
-  if (!jobs_.empty()) start();
+  replace_process();
 }
 
-void Worker::dismiss() {
-  if (process_) process_->dismiss();
+std::optional<Result> Worker::dismiss() {
+  if (!process_) return std::nullopt;
+  const bool is_in_time = process_->dismiss(options_.start_timeout);
+  const bool has_closed = process_->activity().stage == Activity::Stage::closed;
+  const std::string ending = process_->stop();
   process_.reset();
+  if (has_closed) return std::nullopt;
+  if (is_in_time)
+    return failed(crash_cause, "as it was closed, the backend ended the process with " + ending);
+  return failed(timeout_cause, fmt::format("the backend did not close within {} s (--timeout)",
+                                           options_.start_timeout.count()));
 }
 
 size_t Worker::take_answers(const Finished& finished) {
   size_t count = 0;
   while (const std::optional<Message> message = process_->channel().receive()) {
-    if (is_open_ && message->size() > 1) {
+    if (is_open_ && message->back() == provisional_mark) {
       provisional_ = result_from_json(message->front());
       continue;
     }
     ++count;
     job_started_ = Clock::now();
     if (is_open_) {
+      is_retiring_ = message->back() == retiring_mark;
       answer(result_from_json(message->front()), finished);
     } else {
       info_ = read_opening(*message);
@@ -111,15 +139,21 @@ void Worker::answer(Result result, const Finished& finished) {
   result.version = info_.version;
   result.simulated = info_.simulated;
   const size_t ticket = jobs_.at(0).first;
+  if (result.status != Status::skipped) {
+    Contract contract = info_.contract;
+    contract.apply(jobs_.front().second.contract);
+    result.contract = contract_text(contract);
+  }
   jobs_.pop_front();
   provisional_.reset();
   finished(ticket, std::move(result));
 }
 
 bool Worker::is_overdue() const {
-  if (options_.timeout.count() == 0) return false;
   const Clock::time_point now = Clock::now();
-  if (!is_open_) return now - process_->started() > std::max(options_.timeout, least_time_to_open);
+  if (!is_open_)
+    return options_.start_timeout.count() > 0 && now - process_->started() > options_.start_timeout;
+  if (options_.timeout.count() == 0) return false;
   if (options_.case_timeout.count() > 0 && now - job_started_ > options_.case_timeout) return true;
   const Clock::time_point since = process_->activity().in_backend_since;
   if (since != Activity::outside) return now - since > options_.timeout;
@@ -133,9 +167,6 @@ std::chrono::duration<double> Worker::time_allowed_outside() const {
 }
 
 Result Worker::failure(bool timed_out, const std::string& ending) const {
-  const auto failed = [](const char* cause, std::string detail) {
-    return Result{.status = Status::failed, .cause = cause, .detail = std::move(detail)};
-  };
   const Activity& activity = process_->activity();
   const Clock::time_point since = activity.in_backend_since;
   const bool is_outside = since == Activity::outside;

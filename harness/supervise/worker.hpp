@@ -12,11 +12,8 @@
 
 namespace ulpgate {
 
-// How often time-outs are checked.
-constexpr int tick_milliseconds = 50;
-
-// Runs jobs on one backend, in order. A crash or a hang costs the job that was running: a new
-// process takes over the others.
+// Runs jobs on one backend, in order. A crash, a hang or a backend's error costs the job that was
+// running: a new process takes over the others.
 class Worker {
  public:
   using Finished = std::function<void(size_t ticket, Result result)>;
@@ -33,10 +30,12 @@ class Worker {
   pollfd poll_request();
   // Never waits. Throws InputError if the backend does not open.
   void collect(const Finished& finished);
-  void dismiss();
+  // Closes the backend. Returns a failure if that crashes or hangs. Throws Interrupt.
+  std::optional<Result> dismiss();
 
  private:
   void start();
+  void replace_process();
   size_t take_answers(const Finished& finished);
   void answer(Result result, const Finished& finished);
   bool is_overdue() const;
@@ -47,6 +46,7 @@ class Worker {
   WorkerOptions options_;
   std::optional<WorkerProcess> process_;
   bool is_open_ = false;
+  bool is_retiring_ = false;
   BackendInfo info_;
   Clock::time_point job_started_;      // No earlier than the first job's real start
   std::optional<Result> provisional_;  // Of the first job

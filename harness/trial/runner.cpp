@@ -9,6 +9,7 @@
 #include "harness/run/offline.hpp"
 #include "harness/run_causes.hpp"
 #include "harness/trial/pieces.hpp"
+#include "harness/trial/refusals.hpp"
 #include "harness/trial/trial.hpp"
 
 namespace ulpgate {
@@ -64,9 +65,9 @@ struct Runner::State {
   RunOptions options;
   std::unique_ptr<Backend> backend;
   std::unique_ptr<Backend> other_threads;
-  // The fills of one problem come in a row, and share their plans.
   std::optional<Program> program;
-  std::optional<Computed> computed;
+  std::optional<Computed> computed;  // The fills of one problem come in a row, and share it
+  RefusalCheck refusals;
 
   Backend& with_other_threads() {
     if (other_threads) return *other_threads;
@@ -95,16 +96,39 @@ struct Runner::State {
   }
 
   Program& prepared(const Graph& graph) {
-    if (!program || program->graph() != graph) program.emplace(*backend, graph);
+    if (!program || program->refusal() || program->graph() != graph)
+      program.emplace(*backend, graph);
     return *program;
   }
 
+  TrialOptions trial_options(const Case& test) {
+    return {[this]() -> Backend& { return with_other_threads(); },
+            folder_in(test.by_node ? options.repro_directory : "", "", test),
+            folder_in(options.dump.directory, "dump", test),
+            options.dump.format,
+            options.before_diagnosis,
+            options.exported_draws};
+  }
+
+  std::optional<Result> failure_for_refusal(const Case& test, const Program& ran) {
+    if (!ran.refusal()) return std::nullopt;
+    std::optional<Result> failure = refusals.check(test, *backend, *ran.refusal());
+    if (failure) name_kernel(ran, *failure);
+    return failure;
+  }
+
   Result run_graph(const Case& test) {
-    return run_trial(test, prepared(test.graph),
-                     {[this]() -> Backend& { return with_other_threads(); },
-                      folder_in(test.by_node ? options.repro_directory : "", "", test),
-                      folder_in(options.dump.directory, "dump", test), options.dump.format,
-                      options.before_diagnosis, options.exported_draws});
+    Program& ready = prepared(test.graph);
+    Result result;
+    try {
+      result = run_trial(test, ready, trial_options(test));
+    } catch (const Unsupported&) {
+      if (std::optional<Result> failure = failure_for_refusal(test, ready)) return *failure;
+      throw;
+    }
+    if (result.status == Status::failed) return result;
+    if (!ready.refusal()) refusals.note_run(test, ready);
+    return failure_for_refusal(test, ready).value_or(std::move(result));
   }
 
   const Computed& computed_part(const Graph& graph) {
@@ -155,6 +179,8 @@ Runner::~Runner() = default;
 const BackendInfo& Runner::info() const { return state_->backend->info(); }
 
 Backend& Runner::backend() { return *state_->backend; }
+
+void Runner::release_plans() { state_->program.reset(); }
 
 Result Runner::run(const Case& test) {
   Result result;

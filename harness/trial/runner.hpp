@@ -37,6 +37,8 @@ class Runner {
   Backend& backend();
   // Leaves Result::repro to the caller. Throws InputError if an input file cannot be used.
   Result run(const Case& test);
+  // Without this, a case's plans last until another graph comes.
+  void release_plans();
 
  private:
   struct State;

@@ -97,6 +97,47 @@ TEST(CommandLine, ReadsABatchFromAPipe) {
   EXPECT_THAT(outcome.out, HasSubstr("tests:1 passed:1 ")) << outcome;
 }
 
+TEST(CommandLine, ALongRunPrintsItsFaultsAndATable) {
+  const std::string run =
+      unruly("at=7:does=err") + "--reorder --fill=uniform --seed=1..10 --sweep=N=1..10 Nx4";
+  const Outcome brief = run_ulpgate(run);
+  EXPECT_THAT(brief.out, StartsWith("Faults, each with its simplest case:\n      10  "));
+  EXPECT_THAT(brief.out, ContainsRegex("\n  --reorder +90 +10 +0 +0 +0 +100% +1.000000 +0 +0\n"));
+  EXPECT_LT(std::ranges::count(brief.out, '\n'), 15) << brief;
+  for (const std::string verbose : {"-v ", "--verbose ", "-v2 "})
+    EXPECT_THAT(run_ulpgate(verbose + run).out, HasSubstr("\n99:PASSED"));
+}
+
+TEST(CommandLine, HelpsWithTheUsualSlips) {
+  const TempDir folder;
+  folder.write("folder/cases", "");
+  ASSERT_EQ(run_shell("ln -s gone link; cp " UNRULY_PLUGIN " Mine", folder.path()).status, 0);
+  for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
+           {"--matmull 2x2:2x2", "the drivers are --matmul, --reduce, "},
+           {"matmul 2x2:2x2", "one of --matmul, --reduce, "},
+           {"folder/cases", "write --batch=folder/cases"},
+           {"--batch=folder", "'folder' is a folder"},
+           {"--graph --case=link", "'link' is a link that leads to no file"},
+           {"--backend=./folder --reorder 2x2", "'./folder' is a folder"}}) {
+    EXPECT_THAT(run_ulpgate(arguments, folder.path()).err, HasSubstr(message));
+  }
+  EXPECT_EQ(run_ulpgate("--backend=Mine --reorder 2x2", folder.path()).status, 0);
+  EXPECT_THAT(run_ulpgate("--mode=L --backend=My.py:threads=2 --reorder 2x2").out,
+              HasSubstr(" --backend=python:file=My.py:threads=2 "));
+}
+
+TEST(CommandLine, SiluIsSwishWithAnAlphaOfOne) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=model --fill=normal --eltwise --alg=silu 64 --alg=swish --alpha=1 64 "
+      "--matmul --attr-post-ops=silu,swish:1 4x8:8x4");
+  ASSERT_EQ(outcome.count(Status::passed), 4) << outcome;
+  for (const size_t at : {0, 2}) {
+    EXPECT_GT(outcome.results[at].outputs.at(0).max_abs, 0);
+    EXPECT_EQ(outcome.results[at].outputs.at(0).max_abs,
+              outcome.results[at + 1].outputs.at(0).max_abs);
+  }
+}
+
 TEST(CommandLine, ComparesBackends) {
   const Outcome outcome = run_ulpgate("--backend=" UNRULY_PLUGIN "," UNRULY_PLUGIN
                                       ":at=3:does=err --reorder --fill=uniform 2x4 3x4");
@@ -145,7 +186,7 @@ TEST(CommandLine, SaysHowToGetABackendThatIsNotBuilt) {
     return run_shell("./ulpgate --reorder 2x2 --backend=" + backend, folder.path()).err;
   };
   EXPECT_THAT(refusal_of("second"), HasSubstr("is not built: install it, and build again\n"));
-  EXPECT_THAT(refusal_of("third"), HasSubstr("expected first, second or a plugin's path"));
+  EXPECT_THAT(refusal_of("third"), HasSubstr("expected first, second, a plugin's path"));
 }
 
 TEST(CommandLine, HelpShowsOptionsFillsAndExamples) {

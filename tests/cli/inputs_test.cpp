@@ -19,12 +19,6 @@ std::set<std::string> drivers_that_passed(const Outcome& outcome) {
   return drivers;
 }
 
-// The summary lists the failures, and all the results would be megabytes.
-std::string ending(const Outcome& outcome) {
-  return outcome.out.substr(outcome.out.size() - std::min<size_t>(outcome.out.size(), 6000)) +
-         outcome.err;
-}
-
 class ShippedInputs : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
@@ -37,9 +31,10 @@ TEST_P(ShippedInputs, SmokeChecksTheFiveMainDrivers) {
   const std::string known =
       GetParam() == "model" ? "" : " --known-failures=" + source_path("inputs/known/smoke");
   const Outcome outcome = run_ulpgate("--backend=" + GetParam() + " --batch=inputs/smoke" + known);
-  EXPECT_EQ(outcome.status, 0) << ending(outcome);
+  EXPECT_EQ(outcome.status, 0) << outcome;
   // A sticky --fill that outlived its line would quietly replace the later drivers' own fills.
-  EXPECT_THAT(outcome.out, testing::HasSubstr("--fill=exact-moments"));
+  EXPECT_TRUE(outcome.json.contains("--fill=exact-moments"));
+  EXPECT_LE(std::ranges::count(outcome.out, '\n'), 40) << outcome;
   EXPECT_THAT(
       drivers_that_passed(outcome),
       testing::ElementsAre("--bnorm", "--lnorm", "--matmul", "--reduce", "--reshape-transpose"));
@@ -47,7 +42,7 @@ TEST_P(ShippedInputs, SmokeChecksTheFiveMainDrivers) {
 
 TEST(CiBatch, PassesOnTheModelAndChecksEveryDriver) {
   const Outcome outcome = run_ulpgate("--backend=model --batch=ci");
-  EXPECT_EQ(outcome.status, 0) << ending(outcome);
+  EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(drivers_that_passed(outcome).size(), 11);
 }
 

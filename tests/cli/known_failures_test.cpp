@@ -16,6 +16,7 @@ const std::string three_cases = "--reorder --fill=uniform 1x4 2x4 3x4 ";
 // The backend runs on the CPU.
 const std::string skipped_cases = "--reorder --fill=uniform --engine=gpu --sweep=N=1..12 Nx9 ";
 const std::string second_crashes = "reason: bug #7\n  crash  --reorder --fill=uniform 2x4\n";
+const std::string stated = "contract: default\n";
 
 class Known : public testing::Test {
  protected:
@@ -81,7 +82,10 @@ TEST_F(Known, RefusesAnUnsafeFileBeforeAnyCase) {
            {"reason: x\ncrash --reorder ...", "known:2: '...' could hide a new failure"},
            {"reason: x\n--reorder 2x4", "known:2: expected 'reason: WHY', or a cause"},
            {"reason: x\nbad-input --reorder 2x4", "cannot be listed"},
-           {"format: 2", "known:1: this ulpgate reads format 1"},
+           {"format: 3", "known:1: this ulpgate reads formats 1 to 2"},
+           {"reason: x\ncrash worng=1 --reorder 2x4", "known:2: expected wrong=, error="},
+           {"reason: x\ncrash error=nan --reorder 2x4", "known:2: expected a number from 0 up"},
+           {"contract: luck=1", "known:1: contract field 'luck'"},
            {"backend: torch", "known is for the backend torch"}}) {
     const Outcome outcome = gate(text, unruly() + three_cases);
     EXPECT_EQ(outcome.status, 2) << outcome;
@@ -107,9 +111,9 @@ TEST_F(Known, AcceptKeepsWhatTheResultsDoNotContradict) {
   folder_.write("known", elsewhere + "\n" + second_crashes);
   save("results", unruly("at=3:does=abort") + three_cases);
   EXPECT_THAT(accept("--reason=old results").out, HasSubstr("2 entries; 1 added, 1 removed"));
-  EXPECT_EQ(file(), elsewhere + "  crash  --reorder --fill=uniform 3x4\n");
+  EXPECT_EQ(file(), stated + elsewhere + "  crash  --reorder --fill=uniform 3x4\n");
   accept("--prune results");
-  EXPECT_EQ(file(), "# ours\nreason: old\n  crash  --reorder --fill=uniform 3x4\n");
+  EXPECT_EQ(file(), stated + "# ours\nreason: old\n  crash  --reorder --fill=uniform 3x4\n");
 }
 
 TEST_F(Known, AcceptTakesOnlyWhatMatches) {
@@ -131,7 +135,8 @@ TEST_F(Known, APatternThatAPassContradictsIsRedAndIsNarrowed) {
   EXPECT_THAT(gate("reason: later\nskipped --reorder ...\n", run).out, EndsWith("unexpected:3\n"));
   save("results", run);
   accept("results");
-  EXPECT_EQ(file(), "reason: later\n  skipped  --reorder --engine=gpu --fill=uniform ...\n");
+  EXPECT_EQ(file(),
+            stated + "reason: later\n  skipped  --reorder --engine=gpu --fill=uniform ...\n");
   EXPECT_THAT(gate("reason: later\nskipped --reorder --engine= ...\n", run).out,
               EndsWith("unexpected:15\n"));
 }
@@ -148,9 +153,9 @@ TEST_F(Known, OneShardOnlyAddsExceptionsToAPattern) {
   folder_.write("known", "reason: later\r\nskipped --reorder ...\r\n");
   save("results", unruly() + "--shard=1/2 --reorder --fill=uniform 999x999 1x1");
   EXPECT_EQ(accept("results").status, 0);
-  EXPECT_EQ(
-      file(),
-      "reason: later\r\nskipped --reorder ...\r\n  passed  --reorder --fill=uniform 999x999\r\n");
+  EXPECT_EQ(file(),
+            "contract: default\r\nreason: later\r\nskipped --reorder ...\r\n  passed  --reorder "
+            "--fill=uniform 999x999\r\n");
   EXPECT_EQ(gate(file(), unruly() + "--shard=1/2 " + skipped_cases).status, 0);
 }
 

@@ -64,6 +64,51 @@ TEST(Report, TextShowsEveryPartOfAResult) {
 )");
 }
 
+TEST(Report, APassLeadsWithTheFiguresThatDecide) {
+  const Result pass{.repro = "--matmul 2x2:2x2",
+                    .outputs = {{.name = "dst",
+                                 .dtype = "f32",
+                                 .count = 4,
+                                 .inexact = 1,
+                                 .pcc = 1,
+                                 .best_pcc = 1,
+                                 .max_abs = 1e-7,
+                                 .max_rel = 159,
+                                 .max_ulp = 25567,
+                                 .limit_ratio = 0.25}}};
+  EXPECT_EQ(result_text(0, pass, false), R"(0:PASSED __REPRO: --matmul 2x2:2x2
+    dst  f32   error/limit 0.25  exact 75.0%  pcc 1.000000 (best 1.000000)  abs 1e-07
+)");
+}
+
+TEST(Report, EachFaultComesOnceWithItsSimplestCase) {
+  Faults faults;
+  const auto add = [&](size_t number, const char* repro, const char* cause, const char* kernel) {
+    faults.add(number, {.status = Status::failed,
+                        .repro = repro,
+                        .cause = cause,
+                        .detail = "why",
+                        .backend = "b",
+                        .implementation = kernel});
+  };
+  add(0, "--reduce --dt=f16 64x64:64x1", "overflow", "jit");
+  add(1, "--reduce --dt=bf16 --alg=mean 2x30:2x1", "overflow", "jit");
+  add(2, "--reduce --dt=f16 9x99:9x1", "overflow", "jit");
+  add(3, "--reduce 9x99:9x1", "overflow", "ref");
+  add(4, "--reduce 1x1:1x1", "crash", "jit");
+  EXPECT_EQ(faults.text(), R"(Faults, each with its simplest case:
+       3  overflow in --reduce [jit] on b, with --alg=(default),mean --dt=bf16,f16
+          why
+          #1 __REPRO: --reduce --dt=bf16 --alg=mean 2x30:2x1
+       1  crash in --reduce [jit] on b
+          why
+          #4 __REPRO: --reduce 1x1:1x1
+       1  overflow in --reduce [ref] on b
+          why
+          #3 __REPRO: --reduce 9x99:9x1
+)");
+}
+
 TEST(Report, JsonHasTheDocumentedFields) {
   const std::string line = to_json(failed_graph());
   for (const char* field :
@@ -123,10 +168,9 @@ TEST(Report, SummaryStaysShort) {
     summary.add({.status = Status::skipped, .detail = i % 2 == 0 ? "common" : std::to_string(i)});
     summary.add({Status::failed, "--x", "crash"});
   }
-  EXPECT_THAT(summary.skips_text(), testing::StartsWith("Skipped:\n    1000  common\n"));
-  EXPECT_THAT(summary.skips_text(), testing::EndsWith("     981  for other reasons\n"));
-  EXPECT_THAT(summary.failures_text(), HasSubstr("Failed or mistrusted:\n  #1 crash: --x\n"));
-  EXPECT_THAT(summary.failures_text(), testing::EndsWith("  and 1980 more\n"));
+  EXPECT_THAT(summary.reasons_text(20), testing::StartsWith("Skipped:\n    1000  common\n"));
+  EXPECT_THAT(summary.reasons_text(20), testing::EndsWith("     981  for other reasons\n"));
+  EXPECT_THAT(summary.faults().text(), HasSubstr("    2000  crash in --x"));
   EXPECT_THAT(summary.counts_text(), HasSubstr("tests:4000 passed:0 skipped:2000 "));
 }
 

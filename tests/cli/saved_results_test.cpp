@@ -4,6 +4,7 @@
 
 #include "harness/report/result_json.hpp"
 #include "tests/cli/unruly.hpp"
+#include "tests/cli/workspace.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/temp_dir.hpp"
 
@@ -25,11 +26,8 @@ Result other(Status status, const std::string& size, const std::string& why) {
   return {.status = status, .repro = "--reorder " + size, .cause = why, .detail = why};
 }
 
-class Saved : public testing::Test {
+class Saved : public Workspace {
  protected:
-  Outcome ulpgate(const std::string& arguments) const {
-    return run_shell(ulpgate_path() + " " + arguments, folder_.path());
-  }
   void save(const std::string& name, const std::vector<Result>& results) const {
     std::string lines;
     for (const Result& result : results) lines += to_json(result) + "\n";
@@ -40,9 +38,6 @@ class Saved : public testing::Test {
     save("new", {now, passed("9")});
     return ulpgate("diff old new " + options);
   }
-  std::string file(const std::string& name) const { return read_file(folder_.path(name)); }
-
-  TempDir folder_;
 };
 
 TEST_F(Saved, DiffTellsEachKindOfChange) {
@@ -75,6 +70,19 @@ TEST_F(Saved, DiffTellsEachKindOfChange) {
   EXPECT_THAT(file("md"), HasSubstr("No case got worse."));
 }
 
+TEST_F(Saved, DiffIsNotGreenIfTheNewRunSkippedEverything) {
+  save("skips", {other(Status::skipped, "1", "no")});
+  EXPECT_EQ(ulpgate("diff skips skips").status, 3);
+}
+
+TEST_F(Saved, ReadsTheLongLineOfALargeGraph) {
+  Result result = passed("1");
+  result.detail.assign(17 << 20, 'x');
+  save("long", {result});
+  EXPECT_EQ(ulpgate("report long").status, 0);
+  EXPECT_THAT(ulpgate("diff /dev/zero long").err, HasSubstr("not a result, and longer than"));
+}
+
 TEST_F(Saved, AnUnfinishedRunIsNeverGreen) {
   const std::string json = run_ulpgate(unruly() + "--reorder --fill=uniform 1 2 3").json;
   folder_.write("whole", json);
@@ -98,7 +106,8 @@ TEST_F(Saved, ResultsOfTheFirstReleaseOpenWhole) {
 
 TEST_F(Saved, ReadsAFileAsEditorsSaveItAndNamesABadLine) {
   const std::string line = to_json(passed("1"));
-  folder_.write("saved", "\xEF\xBB\xBF" + line + "\r\n\r\n{\"later\":[{}]," + line.substr(1));
+  folder_.write(
+      "saved", "\xEF\xBB\xBF" + line + "\r\n\r\n{\"later\":[{}]," + to_json(passed("2")).substr(1));
   EXPECT_THAT(ulpgate("report saved").out, HasSubstr("tests:2 passed:2 "));
   folder_.write("joined", line + "\r" + line);
   EXPECT_THAT(ulpgate("report joined").err, HasSubstr("joined:1: not a result"));
@@ -125,9 +134,9 @@ TEST_F(Saved, ANameFullOfMarkupStaysText) {
   EXPECT_EQ(page["results"][0][2], repro);
 
   folder_.write("results", outcome.json);
-  ulpgate("accept --known-failures=known --reason='<i>|*' results");
+  ulpgate("accept --known-failures=known --reason='<i>|* @team' results");
   EXPECT_EQ(ulpgate(backend + "--batch=cases --known-failures=known --markdown=md").status, 0);
-  EXPECT_THAT(file("md"), HasSubstr(R"(| 1 | \<i\>\|\* |)"));
+  EXPECT_THAT(file("md"), HasSubstr(R"(| 1 | \<i\>\|\* @<!---->team |)"));
 }
 
 TEST_F(Saved, XmlHoldsNoForbiddenCharacter) {
@@ -139,8 +148,8 @@ TEST_F(Saved, XmlHoldsNoForbiddenCharacter) {
 TEST_F(Saved, TheSummaryFitsAComment) {
   std::vector<Result> results;
   for (int i = 0; i < 300; ++i) {
-    const std::string why = std::to_string(i) + std::string(4000, '*');
-    results.push_back(other(i % 2 == 0 ? Status::failed : Status::skipped, "1", why));
+    const std::string why = std::to_string(i) + std::string(4000, i % 3 == 0 ? '@' : '*');
+    results.push_back(other(i % 2 == 0 ? Status::failed : Status::skipped, std::to_string(i), why));
   }
   save("results", results);
   ulpgate("report --markdown=md results");
@@ -175,6 +184,7 @@ TEST_F(Saved, RefusesWhatWouldLoseAFileOrPassWithoutRunning) {
            {"--batch=lists --JSON=lists", "would overwrite 'lists'"},
            {"--reorder 3x3 --batch=lists", "would keep the run's other cases from running"},
            {"--batch=lists --junit=xml", "nothing to report"},
+           {"--batch=lists --known-failures=lists", "nothing to report or to check"},
            {"--reorder 3x3 --json --junit=xml", "--json needs a value"},
            {"report --shrink lists", "report does not take --shrink"}}) {
     const Outcome outcome = ulpgate(arguments);
@@ -185,7 +195,7 @@ TEST_F(Saved, RefusesWhatWouldLoseAFileOrPassWithoutRunning) {
 }
 
 TEST_F(Saved, AClosedPipeStillEndsTheReports) {
-  ulpgate(unruly() + "--junit=xml --reorder --fill=uniform --sweep=N=1..2000 N | true");
+  ulpgate(unruly() + "-v --junit=xml --reorder --fill=uniform --sweep=N=1..2000 N | true");
   EXPECT_THAT(file("xml"), EndsWith("</testsuites>\n"));
 }
 

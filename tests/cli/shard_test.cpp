@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/cli/unruly.hpp"
+#include "tests/cli/workspace.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/temp_dir.hpp"
 
@@ -12,19 +13,13 @@ using testing::HasSubstr;
 
 const std::string cases = unruly("at=7:does=err") + "--reorder --fill=uniform --sweep=N=1..20 Nx4 ";
 
-class Shards : public testing::Test {
+class Shards : public Workspace {
  protected:
-  Outcome ulpgate(const std::string& arguments, const std::string& environment = "") const {
-    return run_shell(environment + " " + ulpgate_path() + " " + arguments, folder_.path());
-  }
   void run_three_shards() const {
     for (int shard = 1; shard <= 3; ++shard) {
       ulpgate(fmt::format("{0} --shard={1}/3 --json={1}", cases, shard));
     }
   }
-  std::string file(const std::string& name) const { return read_file(folder_.path(name)); }
-
-  TempDir folder_;
 };
 
 TEST_F(Shards, MergeIntoTheResultsOfOneRun) {
@@ -148,7 +143,45 @@ TEST_F(Shards, TwoRunsCannotWriteOneFile) {
 TEST_F(Shards, ResumeRefusesResultsOfAKernelThatHasChanged) {
   const std::string run = "--backend=./mine.so --reorder --fill=uniform 2x2 --json=out --resume";
   EXPECT_EQ(ulpgate(run, "cp " UNRULY_PLUGIN " mine.so;").status, 0);
-  EXPECT_THAT(ulpgate(run, "touch -d tomorrow mine.so;").err, HasSubstr("'./mine.so' has changed"));
+  EXPECT_EQ(ulpgate(run, "touch -d tomorrow mine.so;").status, 0);
+  EXPECT_THAT(ulpgate(run, "echo >>mine.so; touch -d 2001-01-01 mine.so;").err,
+              HasSubstr("has changed"));
+}
+
+TEST_F(Shards, ResumeSeesAChangeInATensorThatAGraphLoads) {
+  folder_.write("g.json", R"({"ulpgate_graph": 1, "inputs": {"x": {"shape": [2], "type": "u8",
+    "file": "x.safetensors:x"}}, "ops": [{"name": "y", "op": "reorder", "inputs": {"src": "x"}}]})");
+  const auto resume_with = [&](const std::string& data) {
+    const std::string header = R"({"x":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}})";
+    folder_.write("x.safetensors",
+                  static_cast<char>(header.size()) + std::string(7, '\0') + header + data);
+    return ulpgate("--backend=model --graph --fill=uniform --case=g.json --json=out --resume");
+  };
+  EXPECT_EQ(resume_with("ab").status, 0);
+  EXPECT_EQ(resume_with("ab").status, 0);
+  EXPECT_THAT(resume_with("ac").err, HasSubstr("has changed"));
+}
+
+TEST_F(Shards, ACaseThatComesTwiceCountsOnce) {
+  run_three_shards();
+  ulpgate("merge 1 2 3 --json=whole");
+  EXPECT_THAT(ulpgate("report 1 2 3 whole 2").out, HasSubstr("tests:20 passed:19 "));
+  EXPECT_THAT(ulpgate("report 1 1 2").out, HasSubstr("only a part of their run"));
+  EXPECT_EQ(ulpgate("accept --known-failures=known --prune 1 1 2 2").status, 2);
+  folder_.write("doubled", file("1") + file("1") + file("2") + file("2"));
+  EXPECT_EQ(ulpgate("diff whole doubled").status, 1);
+  folder_.write("twice", file("whole") + file("whole"));
+  EXPECT_THAT(ulpgate("diff whole twice").out, HasSubstr("compared:20 "));
+}
+
+TEST_F(Shards, ACaseThatIsRedOnceCountsAsRed) {
+  ulpgate(cases + "--json=green", "UNRULY_DOES=nothing");
+  ulpgate(cases + "--json=red");
+  for (const std::string files : {"green red", "red green"}) {
+    const Outcome outcome = ulpgate("report " + files);
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.out, HasSubstr("tests:20 passed:19 "));
+  }
 }
 
 TEST_F(Shards, ALoneShardIsNoWholeRunToDiff) {

@@ -65,6 +65,48 @@ TEST(Supervisor, ACrashCostsOneCase) {
                           "crash", "SIGSEGV");
 }
 
+TEST(Supervisor, ACrashInReleaseFailsTheCaseOfThatPlan) {
+  expect_only_third_fails(run_ulpgate(unruly("at=3:does=abort:in=release") + five_cases), "crash",
+                          "as its plan was released");
+}
+
+TEST(Supervisor, ACrashInCloseFailsTheBackendsLastCase) {
+  for (const std::string jobs : {"--jobs=1 ", "--jobs=3 "}) {
+    const Outcome outcome =
+        run_ulpgate(jobs + unruly("at=1:does=abort:in=close") +
+                    "--reorder --fill=uniform 1x16 2x16 3x16 " + unruly() + "4x16 5x16");
+    expect_only_third_fails(outcome, "crash", "as it was closed");
+  }
+}
+
+TEST(Supervisor, TellsOfACrashInCloseThatNoCaseAnswersFor) {
+  const WorkerOptions options{
+      .inspect = [](Backend& /*backend*/, std::span<const std::string> /*words*/) {
+        return Result{};
+      }};
+  Supervisor supervisor(options, 1, [](const Result& /*result*/) {}, [] {});
+  supervisor.run({UNRULY_PLUGIN ":at=any:does=abort:in=close"}, {{"returns"}});
+  EXPECT_THAT(supervisor.finish(), testing::ElementsAre(HasSubstr("as it was closed")));
+}
+
+TEST(Supervisor, ABackendThatAnErrorBreaksForGoodCostsOneCase) {
+  expect_only_third_fails(run_ulpgate(unruly("at=3:does=break") + five_cases), "backend-error",
+                          "no reason");
+}
+
+TEST(Supervisor, AKernelThatForksAnswersOnce) {
+  const Outcome outcome = run_ulpgate(unruly("at=3:does=fork") + five_cases);
+  ASSERT_EQ(outcome.count(Status::passed), 5) << outcome;
+  for (int index = 0; index < 5; ++index)
+    EXPECT_EQ(outcome.results[index].outputs.at(0).count, 16 * (index + 1));
+}
+
+TEST(Supervisor, TheTimeOutBoundsABackendsStart) {
+  const Outcome outcome = run_ulpgate("--timeout=1 " + unruly("at=open:does=hang") + five_cases);
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("did not open: it took more than"));
+}
+
 TEST(Supervisor, AKernelThatExitsWithZeroFails) {
   expect_only_third_fails(run_ulpgate(unruly("at=3:does=exit") + five_cases), "crash",
                           "exit status 0");
@@ -171,7 +213,7 @@ TEST(Supervisor, WhatAKernelPrintsGoesToStderr) {
 TEST(Supervisor, ABackendThatDoesNotOpenStopsTheRunBeforeAnyCase) {
   for (const auto& [backend, message] : std::vector<std::pair<std::string, std::string>>{
            {"--backend=nonesuch ", "unknown backend 'nonesuch'"},
-           {"--backend=./gone.so ", "found no backend at './gone.so'"},
+           {"--backend=./gone.so ", "found no plugin at './gone.so'"},
            {unruly("at=open"), "did not open: it ended with SIGABRT"}}) {
     const Outcome outcome = run_ulpgate(unruly() + "--reorder 2x2 " + backend + "3x3");
     EXPECT_EQ(outcome.status, 2) << outcome;

@@ -228,21 +228,75 @@ TEST_F(PythonBackend, UnpacksAndPacksFourBitValues) {
   EXPECT_EQ(outcome.count(Status::passed), 8) << outcome;
 }
 
-TEST_F(PythonBackend, AFileOfTheFirstInterfaceSkipsWhatItCannotTake) {
-  const std::string kernels = R"(
-def matmul(node, src, wei): return {"float32": src}[src.dtype.name] @ wei
-def accumulate(node, src, old): return src + old
-)";
-  const std::string cases =
-      " --matmul --fill=normal --dt=u8:s8:s32,f8_e4m3 3x4:4x5"
-      " --dt=f32 --attr-post-ops=sum:1:2 3x4:4x5";
-  const Outcome first = run(kernels, cases);
-  EXPECT_EQ(first.count(Status::skipped), 3) << first;
-  const Outcome second = run(kernels + "INTERFACE = 2", cases);
-  EXPECT_EQ(second.count(Status::failed), 3) << second;
-  const Outcome wrong = run_matmul("return (src @ wei).astype(node.dtype)",
-                                   " --matmul --fill=normal --dt=s8:s8:s32 3x4:4x5");
-  EXPECT_EQ(wrong.count(Status::failed), 1) << wrong;
+TEST_F(PythonBackend, AnExceptionFailsACaseOfAnyType) {
+  const Outcome outcome = run_matmul(R"(return {"float32": src}[src.dtype.name] @ wei)",
+                                     " --matmul --fill=normal --dt=u8:s8:s32 3x4:4x5");
+  EXPECT_EQ(outcome.results.at(0).cause, "backend-error") << outcome;
+}
+
+TEST_F(PythonBackend, EndsAsAScriptDoes) {
+  const Outcome outcome = run(R"(
+import atexit
+from multiprocessing.shared_memory import SharedMemory
+memory = SharedMemory(create=True, size=16)
+log = open("log", "w")
+log.write(memory.name)
+atexit.register(lambda: open("ended", "w").write("yes"))
+def matmul(node, src, wei): return src @ wei)",
+                              one_matmul);
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(read_file(folder_.path("ended")), "yes");
+  const std::string name = read_file(folder_.path("log"));
+  ASSERT_NE(name, "");
+  EXPECT_FALSE(std::filesystem::exists("/dev/shm/" + name));
+}
+
+TEST_F(PythonBackend, ACrashAtExitFailsTheLastCase) {
+  const Outcome outcome =
+      run("import atexit\natexit.register(os.abort)\ndef matmul(node, src, wei): return src @ wei",
+          one_matmul);
+  EXPECT_EQ(outcome.results.at(0).cause, "crash") << outcome;
+}
+
+TEST_F(PythonBackend, NeitherAHelperNorAForkConfusesIt) {
+  const Outcome outcome = run(R"(
+if os.fork() == 0:
+    time.sleep(600)
+def matmul(node, src, wei):
+    if len(src) == 2: os.abort()
+    if len(src) == 3: os.fork()
+    return src @ wei)",
+                              " --timeout=60 --matmul --fill=normal 2x4:4x5 3x4:4x5 4x4:4x5");
+  EXPECT_EQ(outcome.results.at(0).cause, "crash") << outcome;
+  EXPECT_EQ(outcome.count(Status::passed), 2) << outcome;
+}
+
+TEST_F(PythonBackend, AFusedKernelMayNotLeaveHardDataToItsParts) {
+  const Outcome outcome = run(R"(
+def broadcast(node, src): return np.broadcast_to(src, node.attrs["shape"])
+def matmul(node, src, wei): return src @ wei
+def graph(graph, inputs):
+    if inputs["w"].min() < 0: raise NotImplementedError
+    return {"y": np.repeat(inputs["row"] @ inputs["w"], 20, 0)})",
+                              " --graph --fill=balanced --case=broadcast_matmul.json");
+  EXPECT_EQ(outcome.results.at(0).cause, "data-declined") << outcome;
+}
+
+// Each guarded buffer that the interpreter shares takes an open file.
+TEST_F(PythonBackend, TakesMoreTensorsThanItMayOpenFiles) {
+  std::string ops;
+  for (int node = 0; node < 150; ++node) {
+    ops += std::string(node == 0 ? "" : ",") +
+           R"({"op": "reorder", "inputs": {"src": "x"}, "name": "y)" + std::to_string(node) + "\"}";
+  }
+  folder_.write("g.json",
+                R"({"ulpgate_graph": 1, "inputs": {"x": {"shape": [5]}}, "ops": [)" + ops + "]}");
+  folder_.write("k.py",
+                "def graph(graph, inputs): return dict.fromkeys(graph.outputs, inputs['x'])");
+  const Outcome outcome = run_shell(
+      "ulimit -n 100; " + ulpgate_path() + " --backend=k.py --graph --fill=normal --case=g.json",
+      folder_.path());
+  EXPECT_EQ(outcome.status, 0) << outcome;
 }
 
 TEST_F(PythonBackend, AFileThatDoesNotLoadIsAnError) {

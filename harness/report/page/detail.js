@@ -50,6 +50,7 @@ function showDetail(result) {
   replace(byId("detail"),
     html("h2", {}, badge(result), ` ${result.code} `, html("span", { class: "muted" }, `#${result.number}`)),
     html("p", { class: "muted" }, source.filter(Boolean).join(" · ")),
+    result.contract && html("p", { class: "muted" }, `Contract: ${result.contract}`),
     result.surprise && html("p", { class: "callout red" }, `Unexpected: ${result.surprise}`),
     result.knownReason && html("p", { class: "callout" }, `Listed because: ${result.knownReason}`),
     result.detail && html("p", { class: "words" }, result.detail),
@@ -59,9 +60,9 @@ function showDetail(result) {
     command("Shrunk", result.shrunkRepro),
     command("The blamed part alone", result.blamedRepro),
     command(`From the tensors in ${result.dumped}`, result.dumpedRepro),
-    result.outputs.length > 0 && figures(["output", "pcc", "best pcc", "abs", "rel", "ulp", "exact", "error/limit"],
-      result.outputs.map((output) => [`${output.name} ${output.dtype}`, pcc(output.pcc), pcc(output.bestPcc),
-        brief(output.abs), brief(output.rel), brief(output.ulp), percent(output.exact), brief(output.ratio)])),
+    result.outputs.length > 0 && figures(["output", "error/limit", "exact", "pcc", "best pcc", "abs", "rel", "ulp"],
+      result.outputs.map((output) => [`${output.name} ${output.dtype}`, brief(output.ratio), percent(output.exact),
+        pcc(output.pcc), pcc(output.bestPcc), brief(output.abs), brief(output.rel), brief(output.ulp)])),
     result.outputs.filter((output) => output.wrong > 0).map(wrongElements),
     result.nodes.length > 1 && nodeTable(result));
   byId("detail").scrollTop = 0;

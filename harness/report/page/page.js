@@ -13,6 +13,16 @@ function drawHeading(run, table) {
   replace(byId("notes"), [...backends, ...run.notes].map((note) => html("li", {}, note)));
 }
 
+function drawFaults(section, faults, showCases) {
+  gradually(section, faults, (fault) => html("div", { class: "card" },
+    html("h2", { class: "words" }, fault.name),
+    html("p", {}, html("button", { class: "chip FAILED", onclick: () => showCases(fault) },
+      html("b", {}, whole(fault.cases)), fault.cases === 1 ? " case" : " cases"),
+      html("span", { class: "muted" }, fault.variety && ` with ${fault.variety}`)),
+    html("p", { class: "words" }, fault.words),
+    command("The simplest case", fault.repro)), 48);
+}
+
 function drawOverview(section, results) {
   const card = (title, body) => html("div", { class: "card" }, html("h2", {}, title), body);
   const reasons = (title, status, key) => {
@@ -59,12 +69,20 @@ function start(run) {
     .sort((a, b) => hasFailure(b) - hasFailure(a));
   const graphs = ran.filter((result) => result.nodes.length > 1)
     .sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
-  function open(result) {
+  function showResults() {
     location.hash = "#/results";
     showTab();
+  }
+  function open(result) {
+    showResults();
     table.reveal(result);
   }
+  function showCases(fault) {
+    showResults();
+    table.showFault(fault.name);
+  }
   const tabs = [
+    run.faults.length > 0 && { id: "faults", title: `Faults (${whole(run.faults.length)})`, draw: (section) => drawFaults(section, run.faults, showCases) },
     { id: "results", title: "Results" },
     { id: "overview", title: "Overview", draw: (section) => drawOverview(section, run.results) },
     sweeps.length > 0 && { id: "sweeps", title: `Sweeps (${whole(sweeps.length)})`, draw: (section) => drawSweeps(section, sweeps, open) },

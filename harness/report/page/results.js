@@ -28,21 +28,23 @@ function readRun(text) {
   });
 
   function readResult([number, status, repro, backend, version, kernel, cause, detail, knownReason,
-                       series, variable, value, flags, outputs = [], surprise = "", properties = [],
-                       nodes = [], blamed = [], blamedRepro, shrunkRepro, dumped, dumpedRepro], index) {
+                       contract, fault, series, variable, value, flags, outputs = [], surprise = "",
+                       properties = [], nodes = [], blamed = [], blamedRepro, shrunkRepro, dumped,
+                       dumpedRepro], index) {
     // Shared texts are numbered in the order in which they are written.
     const result = {
       index, number, status: STATUSES[status], repro, backend: shared(backend),
       version: shared(version), kernel: shared(kernel), cause: shared(cause), detail: shared(detail),
-      knownReason: shared(knownReason), series: shared(series), variable: shared(variable), value,
+      knownReason: shared(knownReason), contract: shared(contract), fault: shared(fault),
+      series: shared(series), variable: shared(variable), value,
       simulated: (flags & 1) !== 0, opByOp: (flags & 2) !== 0, outputs: outputs.map(readOutput),
       surprise, properties, nodes: nodes.map(readNode), blamed, blamedRepro, shrunkRepro, dumped,
       dumpedRepro, kind: "", code: "", ratio: undefined, ulp: undefined, exact: undefined,
     };
     const hasFailed = result.status !== "PASSED" && result.status !== "SKIPPED";
     result.kind = surprise && !hasFailed ? "UNEXPECTED" : result.status;
-    result.code = hasFailed ? result.cause
-      : !surprise ? "" : result.status === "PASSED" ? "now-passes" : "new-skip";
+    // A fault's name starts with its code.
+    result.code = result.fault ? result.fault.split(" ", 1)[0] : hasFailed ? result.cause : "";
     for (const output of result.status === "SKIPPED" ? [] : result.outputs) {
       result.ratio = Math.max(result.ratio ?? 0, output.ratio);
       result.ulp = Math.max(result.ulp ?? 0, output.ulp);
@@ -51,8 +53,12 @@ function readRun(text) {
     return result;
   }
 
-  const [exitStatus, verdict, notes = []] = data.run;
-  return { isGreen: exitStatus === 0, verdict, notes, results: data.results.map(readResult) };
+  const readFault = ([name, cases, repro, words = "", variety = ""]) => ({ name, cases, repro, words, variety });
+
+  const [exitStatus, verdict, notes = [], faults = []] = data.run;
+  return {
+    isGreen: exitStatus === 0, verdict, notes, faults: faults.map(readFault), results: data.results.map(readResult),
+  };
 }
 
 const isRed = (result) => KINDS.indexOf(result.kind) < KINDS.indexOf("KNOWN");

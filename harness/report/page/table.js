@@ -24,6 +24,7 @@ class ResultTable {
     this.hasOneBackend = results.every((result) => result.backend === results[0].backend);
     this.kind = "";
     this.code = "";
+    this.fault = "";
     this.column = COLUMNS[1];
     this.direction = 1;
     this.counts = new Map([...groupBy(results, (result) => result.kind)].map(([kind, all]) => [kind, all.length]));
@@ -49,14 +50,20 @@ class ResultTable {
       result.backend, result.kernel, result.knownReason].join(" ").toLowerCase());
     this.rows = this.sorted.filter((result) =>
       (!this.kind || result.kind === this.kind) &&
+      (!this.fault || result.fault === this.fault) &&
       (!this.code || (result.code === this.code && isRed(result))) &&
       words.every((word) => (word[0] === "!" ? !textOf(result).includes(word.slice(1)) : textOf(result).includes(word))));
     this.select(0);
   }
 
-  choose(kind, code) {
-    Object.assign(this, { kind, code });
+  choose(kind, code, fault = "") {
+    Object.assign(this, { kind, code, fault });
     this.filter();
+  }
+
+  showFault(name) {
+    byId("search").value = "";
+    this.choose("", "", name);
   }
 
   // Shows a result that the filters may hide.
@@ -88,7 +95,7 @@ class ResultTable {
 
   drawFilters() {
     const chip = (text, count, kind, code) => {
-      const isOn = this.kind === kind && this.code === code;
+      const isOn = this.kind === kind && this.code === code && !this.fault;
       return html("button", {
         class: `chip ${kind || (code && "FAILED")}`, "aria-pressed": isOn,
         onclick: () => (isOn ? this.choose("", "") : this.choose(kind, code)),
@@ -99,7 +106,7 @@ class ResultTable {
         .map((kind) => chip(kind.toLowerCase(), this.counts.get(kind), kind, "")));
     replace(byId("causes"), this.codes.length > 0 && html("span", { class: "muted" }, "Why it is red "),
       this.codes.map(([code, all]) => chip(code, all.length, "", code)));
-    byId("shown").textContent = `${whole(this.rows.length)} shown`;
+    byId("shown").textContent = `${whole(this.rows.length)} shown${this.fault && `: ${this.fault}`}`;
   }
 
   drawRows() {

@@ -1,10 +1,13 @@
 // A backend for tests of the supervisor. It copies dense tensors (--reorder), and where the first
-// extent is the setting `at`, it first does what the setting `does` says. With `asks`, it is a
-// matmul that wants that input in the layout `as`.
+// extent is the setting `at`, it first does what the setting `does` says; or later, with
+// `in=release` or `in=close`. With `asks`, it is a matmul that wants that input in the layout `as`.
+// Its contract is the variable UNRULY_CONTRACT, and UNRULY_DOES stands for `does`, so that a case
+// can change and keep its repro.
 
 #include <omp.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -18,6 +21,8 @@
 namespace {
 
 std::map<std::string, std::string> settings;
+bool is_armed = false;   // It has run the extent `at`
+bool is_broken = false;  // For good, as a device's context may be
 
 int use_up_stack(int depth) {
   volatile char frame[4096];
@@ -45,6 +50,8 @@ void misbehave(const std::string& how, const ulpgate_tensor& src) {
   if (how == "exit") std::exit(0);
   if (how == "hang") hang();
   if (how == "recurse") use_up_stack(0);
+  if (how == "fork") fork();
+  if (how == "break") is_broken = true;
   if (how == "dawdle") usleep(300'000);
   if (how == "print") std::puts("9:PASSED says the kernel");
   if (how == "overread") static_cast<void>(+static_cast<volatile char*>(src.data)[src.bytes + 64]);
@@ -53,8 +60,21 @@ void misbehave(const std::string& how, const ulpgate_tensor& src) {
 ulpgate_status open_unruly(const ulpgate_pair* pairs, size_t count, void** /*state*/,
                            ulpgate_reply* /*reply*/) {
   for (size_t i = 0; i < count; ++i) settings[pairs[i].key] = pairs[i].value;
-  if (settings["at"] == "open") std::abort();
+  if (const char* how = std::getenv("UNRULY_DOES")) settings["does"] = how;
+  is_armed = settings["at"] == "any";
+  if (settings["at"] == "open") settings["does"] == "hang" ? hang() : std::abort();
   return ULPGATE_OK;
+}
+
+void state_contract(void* /*state*/, ulpgate_reply* reply) {
+  const char* field = std::getenv("UNRULY_CONTRACT");
+  if (field == nullptr) return;
+  const char* equals = std::strchr(field, '=');
+  reply->set(reply, std::string(field, equals).c_str(), equals + 1);
+}
+
+void misbehave_in(const char* call) {
+  if (is_armed && settings["in"] == call) misbehave(settings["does"], {});
 }
 
 void describe(void* /*state*/, ulpgate_reply* reply) {
@@ -114,24 +134,38 @@ ulpgate_status run(void* /*state*/, void* /*plan*/, const ulpgate_graph* graph,
   const ulpgate_tensor& src = *ulpgate_find_tensor(graph, graph->nodes[0], "src");
   const ulpgate_tensor& dst = *ulpgate_find_tensor(graph, graph->nodes[0], "dst");
   const std::string how = settings["at"] == std::to_string(src.dims[0]) ? settings["does"] : "";
-  if (!how.empty()) misbehave(how, src);
+  is_armed = is_armed || !how.empty();
+  if (!how.empty() && settings["in"].empty()) misbehave(how, src);
+  if (is_broken) return ULPGATE_ERROR;
+  const auto* values = static_cast<const float*>(src.data);
+  const size_t count = src.bytes / sizeof(float);
+  if (how == "decline" ||
+      (how == "decline-negatives" &&
+       std::any_of(values, values + count, [](float value) { return value < 0; })))
+    return ULPGATE_UNSUPPORTED;
   std::memcpy(dst.data, src.data, src.bytes);
   static bool has_seen_others = false;
   has_seen_others = has_seen_others || how.empty();
   if (how == "err" || (how == "err-later" && has_seen_others))
     static_cast<float*>(dst.data)[1] = 1000;
+  if (how == "err-more") static_cast<float*>(dst.data)[1] = 1e6;
+  if (how == "err-everywhere") std::fill_n(static_cast<float*>(dst.data) + 1, count - 1, 1000.0F);
   return ULPGATE_OK;
 }
 
 }  // namespace
 
 const ulpgate_backend* ulpgate_plugin() {
-  static const ulpgate_backend backend{.size = sizeof backend,
-                                       .abi_version = ULPGATE_ABI_VERSION,
-                                       .name = "unruly",
-                                       .open = open_unruly,
-                                       .describe = describe,
-                                       .prepare = prepare,
-                                       .run = run};
+  static const ulpgate_backend backend{
+      .size = sizeof backend,
+      .abi_version = ULPGATE_ABI_VERSION,
+      .name = "unruly",
+      .open = open_unruly,
+      .close = [](void* /*state*/) { misbehave_in("close"); },
+      .describe = describe,
+      .contract = state_contract,
+      .prepare = prepare,
+      .run = run,
+      .release = [](void* /*state*/, void* /*plan*/) { misbehave_in("release"); }};
   return &backend;
 }
