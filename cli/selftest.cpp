@@ -37,6 +37,8 @@ WorkerOptions worker_options(const CommandLine& line, const Specimen& specimen) 
   const CommandLine own = CommandLine::parse(split_words(specimen.options));
   WorkerOptions options = line.worker_options();
   if (own.has_timeout) options.timeout = own.worker_options().timeout;
+  // The search for causes takes most of the time, and only the results file shows them.
+  options.seeks_causes = !line.json_path.empty();
   return options;
 }
 

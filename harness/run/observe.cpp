@@ -92,7 +92,7 @@ class NodeWalk {
 std::vector<OutputResult> judge_outputs(const Graph& graph, const Terms& terms,
                                         const Values& values) {
   if (Anatomy(graph).has_direct_limits) return judge_directly(graph, terms, values);
-  return DeepJudge(graph, terms.contract, values).judge(values);
+  return DeepJudge(graph, terms, values).judge(values);
 }
 
 Observation observe(Program& program, const Terms& terms, const Values& inputs, bool by_node) {
@@ -103,7 +103,7 @@ Observation observe(Program& program, const Terms& terms, const Values& inputs, 
 
   std::optional<DeepJudge> deep;
   if (!whole || (by_node && graph.nodes.size() > 1)) {
-    deep.emplace(graph, terms.contract, inputs);
+    deep.emplace(graph, terms, inputs);
     NodeWalk walk(program, terms, inputs, whole.has_value(), seen);
     for (size_t index = 0; index < graph.nodes.size(); ++index) {
       deep->advance();

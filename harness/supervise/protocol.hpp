@@ -40,6 +40,7 @@ struct WorkerOptions {
   DumpOptions dump;
   // A stretch outside the backend may take this, the time-out, and a time that grows with the cost.
   std::chrono::duration<double> patience{10};
+  bool seeks_causes = true;  // As in RunOptions
 };
 
 // Lies in shared memory, so that it can be read when the worker hangs or is dead.

@@ -101,8 +101,9 @@ void serve(const std::string& backend, const WorkerOptions& options, int socket,
   const auto secure = [&](const Result& result) { channel.send({to_json(result), "provisional"}); };
   std::optional<Runner> runner;
   try {
-    runner.emplace(Spec::parse(backend), RunOptions{options.threads, options.repro_directory,
-                                                    watcher, secure, options.dump});
+    runner.emplace(Spec::parse(backend),
+                   RunOptions{options.threads, options.repro_directory, watcher, secure,
+                              options.dump, options.seeks_causes});
   } catch (const std::exception& error) {
     channel.send(refusal_message(error.what()));
     _exit(0);

@@ -14,6 +14,17 @@ using Nodes = std::vector<size_t>;
 // Dropping nodes one at a time takes a run for each, so it waits until the part is this small.
 constexpr size_t few_nodes = 24;
 
+// A part that the backend cannot run says nothing.
+bool fails_alone(Program& program, const Terms& terms, const Values& values, const Nodes& nodes) {
+  const Part part(program.graph(), nodes);
+  try {
+    Program alone(program.backend(), part.graph);
+    return first_wrong(observe(alone, terms, part.inputs_from(values), false).outputs) != nullptr;
+  } catch (const Unsupported&) {
+    return false;
+  }
+}
+
 class Narrower {
  public:
   Narrower(Program& program, Terms terms, const Values& values, std::optional<size_t> suspect)
@@ -47,14 +58,7 @@ class Narrower {
  private:
   void adopt_if_failing(const Nodes& nodes) {
     if (suspect_ && !std::ranges::binary_search(nodes, *suspect_)) return;
-    const Part part(program_.graph(), nodes);
-    try {
-      Program program(program_.backend(), part.graph);
-      const Observation seen = observe(program, terms_, part.inputs_from(values_), false);
-      if (first_wrong(seen.outputs) != nullptr) failing = nodes;
-    } catch (const Unsupported&) {
-      // A part that the backend cannot run says nothing.
-    }
+    if (fails_alone(program_, terms_, values_, nodes)) failing = nodes;
   }
 
   Program& program_;
@@ -63,17 +67,26 @@ class Narrower {
   std::optional<size_t> suspect_;
 };
 
-}  // namespace
-
-std::vector<size_t> narrow_failure(Program& program, const Terms& terms, const Values& values,
-                                   std::optional<size_t> suspect) {
-  Narrower narrower(program, terms, values, suspect);
+Nodes narrow(Narrower narrower) {
   narrower.trim(false);
   narrower.trim(true);
   // Dropping a node can free one that was tried before it.
   while (narrower.drop_singly()) {
   }
   return narrower.failing;
+}
+
+}  // namespace
+
+// Each step of the search that fails would take all replays, so only its outcome gets them.
+std::vector<size_t> narrow_failure(Program& program, const Terms& terms, const Values& values,
+                                   std::optional<size_t> suspect) {
+  Terms hasty = terms;
+  hasty.is_hasty = true;
+  const Nodes nodes = narrow({program, hasty, values, suspect});
+  const bool holds =
+      nodes.size() == program.graph().nodes.size() || fails_alone(program, terms, values, nodes);
+  return holds ? nodes : narrow({program, terms, values, suspect});
 }
 
 }  // namespace ulpgate

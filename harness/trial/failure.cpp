@@ -30,7 +30,7 @@ void Explainer::fail(const Cause& cause, const Values& run) {
 
 void Explainer::explain_outputs(const Inputs& inputs, const Observation& seen) {
   fail(symptom(seen), seen.values);
-  if (has_empty_tensor(test_.graph)) return;
+  if (has_empty_tensor(test_.graph) || !options_.seeks_causes) return;
   const std::optional<Cause> cause = find_cause(inputs, seen);
   if (cause && !cause->code.empty()) {
     result_.cause = cause->code;

@@ -104,7 +104,7 @@ struct Runner::State {
                      {[this]() -> Backend& { return with_other_threads(); },
                       folder_in(test.by_node ? options.repro_directory : "", "", test),
                       folder_in(options.dump.directory, "dump", test), options.dump.format,
-                      options.before_diagnosis, options.exported_draws});
+                      options.before_diagnosis, options.seeks_causes, options.exported_draws});
   }
 
   const Computed& computed_part(const Graph& graph) {

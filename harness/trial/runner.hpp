@@ -21,6 +21,7 @@ struct RunOptions {
   CallWatcher watcher;
   BeforeDiagnosis before_diagnosis = [](const Result&) {};
   DumpOptions dump;
+  bool seeks_causes = true;  // Or else a failure has its symptom alone
   // The draws of a deep graph that are exported, or judged if an export has them.
   int64_t exported_draws = std::numeric_limits<int64_t>::max();
 };

@@ -15,7 +15,9 @@ struct TrialOptions {
   std::filesystem::path dump_folder;   // Where a failure's tensors go; empty for nowhere
   TensorFormat tensor_format;
   BeforeDiagnosis before_diagnosis;
-  int64_t exported_draws;  // As in RunOptions
+  // As in RunOptions
+  bool seeks_causes;
+  int64_t exported_draws;
 };
 
 // Runs a case on as many draws of its fill as a fair verdict needs, and gives that verdict. Leaves

@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "harness/run/part.hpp"
-#include "harness/verdict/direct.hpp"
 #include "harness/verdict/expectation.hpp"
 #include "harness/verdict/strip_parts.hpp"
 #include "harness/verdict/tally.hpp"
@@ -48,11 +47,12 @@ double relative_distance(const View& tensor, const View& chain) {
   return signal > 0 ? std::sqrt(error / signal) : 0;
 }
 
-DeepJudge::DeepJudge(const Graph& graph, const Contract& contract, const Values& inputs)
+DeepJudge::DeepJudge(const Graph& graph, const Terms& terms, const Values& inputs)
     : graph_(graph),
-      contract_(contract),
-      chain_(graph, contract, inputs),
-      first_(graph, contract, chain_, 0) {}
+      contract_(terms.contract),
+      is_hasty_(terms.is_hasty),
+      chain_(graph, contract_, inputs),
+      first_(graph, contract_, chain_, 0) {}
 
 void DeepJudge::advance() {
   chain_.advance();
@@ -114,7 +114,7 @@ std::vector<OutputResult> DeepJudge::judge(const Values& values) {
     }
   };
   int64_t samples = 1;
-  for (const int64_t stage : stages) {
+  for (const int64_t stage : std::span(stages).first(is_hasty_ ? 2 : std::size(stages))) {
     if (std::ranges::none_of(pending, &std::optional<Expectation>::has_value)) break;
     for (; samples < std::min(stage, plain_replays); ++samples) {
       Replay replay(graph_, contract_, chain_, samples);

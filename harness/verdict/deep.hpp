@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/result.hpp"
+#include "harness/verdict/direct.hpp"
 #include "harness/verdict/replay.hpp"
 
 namespace ulpgate {
@@ -15,7 +16,7 @@ double relative_distance(const View& tensor, const View& chain);
 // expected error comes from replays.
 class DeepJudge {
  public:
-  DeepJudge(const Graph& graph, const Contract& contract, const Values& inputs);
+  DeepJudge(const Graph& graph, const Terms& terms, const Values& inputs);
   DeepJudge(const DeepJudge&) = delete;
   DeepJudge& operator=(const DeepJudge&) = delete;
 
@@ -34,6 +35,7 @@ class DeepJudge {
 
   const Graph& graph_;
   const Contract& contract_;
+  bool is_hasty_;
   Fp64Chain chain_;
   Replay first_;
 };

@@ -17,6 +17,9 @@ struct Terms {
   // Whether each bound is cut to what a slice may have of noise. That finds the elements behind a
   // failed noise test.
   bool is_by_noise = false;
+  // Whether a deep graph's verdict ends after its first few replays. A pass then still holds, but a
+  // failure needs confirming.
+  bool is_hasty = false;
 };
 
 // Sends the estimates of each output to the sink that `sink_of` gives for it. `values` needs no
