@@ -8,6 +8,11 @@ function(ulpgate_tests folder)
   target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
   # Optimising tests costs more time than it saves.
   target_compile_options(${folder}_tests PRIVATE -O0)
+  if(NOT folder STREQUAL drivers)
+    target_precompile_headers(${folder}_tests REUSE_FROM drivers_tests)
+  else()
+    ulpgate_precompile(${folder}_tests <gmock/gmock.h>)
+  endif()
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
 endfunction()
 
