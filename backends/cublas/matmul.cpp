@@ -140,7 +140,8 @@ class MatmulPlan : public backend::Plan {
         handle_, operation_.get(), a_.get(), b_.get(), c_.get(), c_.get(), preference,
         /*requestedAlgoCount=*/1, &best, &found);
     if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "cublasLtMatmulAlgoGetHeuristic");
-    if (found == 0) throw Unsupported("cuBLASLt has no algorithm for this matmul");
+    if (found == 0 || best.state != CUBLAS_STATUS_SUCCESS)
+      throw Unsupported("cuBLASLt has no algorithm for this matmul");
     algorithm_ = best.algo;
   }
 

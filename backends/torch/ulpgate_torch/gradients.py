@@ -9,7 +9,8 @@ from torch import Tensor
 from ulpgate_host.graph import Node
 
 from ulpgate_torch.eltwise import function_of, is_one_kernel
-from ulpgate_torch.types import alike
+from ulpgate_torch.norms import beside
+from ulpgate_torch.types import alike, torch_type
 
 aten = torch.ops.aten
 
@@ -27,8 +28,12 @@ def lnorm_bwd(
     x, dy = alike(node, src, diff_dst)
     axis = node.attrs["axis"]
     row, per_row = x.shape[axis:], (*x.shape[:axis], *(1 for _ in x.shape[axis:]))
-    # The kernel reads f32 statistics only beside f32 parameters.
-    weight = x.new_ones(row, dtype=torch.float32) if scale is None else scale.float()
+    # The CPU kernel reads f32 statistics only beside f32 parameters. CUDA's has one type for all
+    # but the statistics, and the parameters' gradients come in that type.
+    weight = x.new_ones(row) if scale is None else scale
+    types = {weight.dtype, *(torch_type(tensor.dtype) for tensor in node.outputs.values())}
+    weight = weight if x.is_cuda and types == {x.dtype} else weight.float()
+    x, dy = beside(x, weight), beside(dy, weight)
     statistics = mean.float(), torch.rsqrt(var.float() + node.attrs["eps"])
     mean, rstd = (statistic.reshape(per_row).contiguous() for statistic in statistics)
     wanted = [role in node.outputs for role in ("dst", "diff_scale", "diff_shift")]

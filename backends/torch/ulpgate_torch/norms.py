@@ -22,6 +22,12 @@ def parameters(src: Tensor, *given: Tensor | None) -> list[Tensor | None]:
     return [tensor if same or tensor is None else tensor.float() for tensor in given]
 
 
+def beside(x: Tensor, *given: Tensor | None) -> Tensor:
+    """On CUDA, layer and group norm take no f32 parameters beside a 16-bit input."""
+    is_mixed = any(tensor is not None and tensor.dtype != x.dtype for tensor in given)
+    return x.float() if x.is_cuda and is_mixed else x
+
+
 def omitted_statistics(node: Node) -> list[str]:
     """A kernel with 16-bit tensors alone rounds its mean to their type, which cannot be undone."""
     types = {node.dtype, *(tensor.dtype for tensor in node.inputs.values())}
@@ -50,10 +56,7 @@ def lnorm(
     row = list(x.shape[node.attrs["axis"] :])
     if not node.attrs["rms"]:
         weight, bias = parameters(x, scale, shift)
-        # Only the CPU kernel takes f32 parameters beside a 16-bit input.
-        if x.is_cuda and any(p is not None and p.dtype != x.dtype for p in (weight, bias)):
-            x = x.float()
-        dst, mean, _ = torch.native_layer_norm(x, row, weight, bias, eps)
+        dst, mean, _ = torch.native_layer_norm(beside(x, weight, bias), row, weight, bias, eps)
         return {"dst": dst, "mean": mean}
 
     if shift is None and (scale is None or scale.dtype == x.dtype):
@@ -101,7 +104,7 @@ def gnorm(
     x, groups = floating(node, src), node.attrs["groups"]
     weight, bias = (p if p is None else p.contiguous() for p in parameters(x, scale, shift))
     dst, mean, _ = torch.native_group_norm(
-        dense(x),
+        dense(beside(x, weight, bias)),
         weight,
         bias,
         len(x),
