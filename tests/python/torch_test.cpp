@@ -42,6 +42,26 @@ TEST_F(Torch, RunsGraphsWhole) {
   for (const Result& result : outcome.results) EXPECT_FALSE(result.op_by_op);
 }
 
+TEST_F(Torch, CompilesAGraphOnceForAllItsInputs) {
+  const Outcome outcome = run_ulpgate(
+      "--backend=torch:compile=true --graph --dt=bf16 --fill=repeat --case=attention_small.json");
+  ASSERT_EQ(outcome.count(Status::passed), 1) << outcome;
+  EXPECT_EQ(outcome.results[0].implementation, "torch.compile");
+  EXPECT_FALSE(outcome.results[0].op_by_op);
+}
+
+TEST_F(Torch, RunsTheTritonExampleInItsInterpreter) {
+  require("triton");
+  if (IsSkipped()) return;
+  const Outcome outcome =
+      run_shell("TRITON_INTERPRET=1 " + ulpgate_path() +
+                " --backend=python:file=" + source_path("examples/triton_kernels.py") +
+                " --matmul --fill=witness 5x70:70x3 --softmax --fill=normal 3x33"
+                " --graph --dt=f16 --fill=balanced --case=attention_small.json");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, testing::HasSubstr("tests:3 passed:3"));
+}
+
 // The pinned version has these faults, which docs/findings.md describes.
 TEST_F(Torch, ShowsItsKnownFaults) {
   const Outcome outcome = run_ulpgate(
