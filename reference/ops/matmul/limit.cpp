@@ -64,10 +64,13 @@ void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& v
   const double finest = is_f16_range ? 0x1p-24 : flushed;
   const double cut = std::ldexp(2, -contract_.operand_bits);
   const double max = info(side.range).max;
+  const double min_normal = larger(info(vectors.dtype).min_normal, info(side.range).min_normal);
+  const double nominal = rule_.addition > rule_.unit ? min_normal : 0;
   for (int64_t i = 0; i < vectors.count; ++i) {
     const Summary s = summaries[i];
     traits.norm[i] = std::sqrt(s.squares);
     traits.is_uneven[i] = s.magnitude * s.magnitude < least_evenness * depth_ * s.squares ? 1 : 0;
+    traits.nominal[i] = s.grain < nominal ? nominal : 0;
     traits.is_peaked[i] = s.is_peaked() ? 1 : 0;
     traits.sorting[i] = larger(s.reach / std::sqrt(s.squares + s.sum * s.sum) / 2, 1);
     // A value that was rounded as it was decoded may have had any number of bits.
@@ -121,10 +124,10 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
        norm = of_rows_.norm[row], is_uneven = of_rows_.is_uneven[row], a_cut = of_rows_.cut[row],
        a_loss = of_rows_.loss[row], sums = tile_.sums(row), measured = tile_.magnitudes(row),
        loose = is_measuring_ ? 0.0 : 2.0, is_peaked = of_rows_.is_peaked[row],
-       sorting = of_rows_.sorting[row], a_late = terms_.a.is_computed ? 1.0 : 0.0,
-       b_late = terms_.b.is_computed ? 1.0 : 0.0, per_root_depth = 1 / std::sqrt(depth_),
-       a_doubt = terms_.a.doubt, b_doubt = terms_.b.doubt, depth = depth_, folding = terms_.folding,
-       adds_offsets = terms_.has_float_codes ? 1.0 : 0.0,
+       sorting = of_rows_.sorting[row], a_nominal = of_rows_.nominal[row],
+       a_late = terms_.a.is_computed ? 1.0 : 0.0, b_late = terms_.b.is_computed ? 1.0 : 0.0,
+       per_root_depth = 1 / std::sqrt(depth_), a_doubt = terms_.a.doubt, b_doubt = terms_.b.doubt,
+       depth = depth_, folding = terms_.folding, adds_offsets = terms_.has_float_codes ? 1.0 : 0.0,
        code_gain = terms_.a.code_gain * terms_.b.code_gain, a_code = terms_.a.largest_code,
        b_code = terms_.b.largest_code, a_terms = terms_.a.doubt.offset > 0 ? depth_ : 0,
        b_terms = terms_.b.doubt.offset > 0 ? depth_ : 0](int64_t j) {
@@ -181,7 +184,15 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
           value += bias[j];
         }
 
-        const bool is_exact = rule.is_exact(reach, grain) & (cut == 0);
+        // A tensor core cuts each term to 24 bits of the largest, and ranks the products by their
+        // exponents alone. So a subnormal factor counts as the least normal value.
+        const double b_nominal = of_b.nominal[j];
+        const double overrated =
+            larger(a_nominal * larger(b.largest[j], b_nominal), b_nominal * a.largest);
+        const double aligned = terms > 1 ? overrated : 0;
+        rounded += aligned;
+
+        const bool is_exact = rule.is_exact(larger(reach, 2 * aligned), grain) & (cut == 0);
         const double rest = 4 * f32_unit * offsets + rule.underflow_bound(terms, grain);
         const double rounding = rule.relative(terms) * rounded + rest;
         const double lost = a_loss * b.magnitude[j] + of_b.loss[j] * a.magnitude;

@@ -52,10 +52,12 @@ class MatmulLimit {
     StripOf<double> norm;
     StripOf<double> is_uneven;
     StripOf<double> is_peaked;
-    StripOf<double>
-        sorting;           // How many times further its partial sums stray than chance takes them
+    // How many times further its partial sums stray than chance takes them.
+    StripOf<double> sorting;
     StripOf<double> cut;   // The relative error of its values as operands
     StripOf<double> loss;  // The absolute error of its smallest values as operands
+    // What a tensor core takes its subnormals' size to be; 0 if it has none.
+    StripOf<double> nominal;
   };
 
   void find_traits(const ColumnSummaries& summaries, const Vectors& vectors,
