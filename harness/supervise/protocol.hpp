@@ -47,6 +47,7 @@ struct WorkerOptions {
   DumpOptions dump;
   // A stretch outside the backend may take this, the time-out, and a time that grows with the cost.
   std::chrono::duration<double> patience{10};
+  bool seeks_causes = true;  // As in RunOptions
   // For opening the backend, and for closing it; 0 for none.
   std::chrono::duration<double> start_timeout{300};
 };

@@ -107,6 +107,7 @@ struct Runner::State {
             folder_in(options.dump.directory, "dump", test),
             options.dump.format,
             options.before_diagnosis,
+            options.seeks_causes,
             options.exported_draws};
   }
 
