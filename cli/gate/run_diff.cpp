@@ -123,18 +123,22 @@ using Change = std::pair<RunDiff::Kind, std::string>;
 
 std::optional<Change> accuracy_change(const Brief& before, const Brief& now, double factor) {
   std::optional<Change> change;
-  for (const Accuracy& to : now.outputs) {
-    const auto from = std::ranges::find(before.outputs, to.output, &Accuracy::output);
-    if (from == before.outputs.end()) continue;
-    const bool has_worsened = is_worse(to, *from, factor);
-    if (!has_worsened && !is_worse(*from, to, factor)) continue;
+  std::unordered_map<std::string_view, const Accuracy*> judged;
+  for (const Accuracy& to : now.outputs) judged.emplace(to.output, &to);
+  for (const Accuracy& from : before.outputs) {
+    const auto found = judged.find(from.output);
+    if (found == judged.end())
+      return Change(RunDiff::now_skipped, from.output + " is no longer judged");
+    const Accuracy& to = *found->second;
+    const bool has_worsened = is_worse(to, from, factor);
+    if (!has_worsened && !is_worse(from, to, factor)) continue;
     const auto exact = [](const Accuracy& side) {
       return percent(OutputResult{.count = side.count, .inexact = side.inexact}.exact_share());
     };
     change = {has_worsened ? RunDiff::less_accurate : RunDiff::more_accurate,
               fmt::format("{}: abs {} -> {}, ulp {} -> {}, exact {} -> {}", to.output,
-                          brief(from->max_abs), brief(to.max_abs), brief(from->max_ulp),
-                          brief(to.max_ulp), exact(*from), exact(to))};
+                          brief(from.max_abs), brief(to.max_abs), brief(from.max_ulp),
+                          brief(to.max_ulp), exact(from), exact(to))};
     if (has_worsened) break;
   }
   return change;

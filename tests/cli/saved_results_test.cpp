@@ -54,6 +54,7 @@ TEST_F(Saved, DiffTellsEachKindOfChange) {
                             "New failures (1):\n  --reorder 1\n      passed -> failed (crash)"},
                            {passed("2"), crash, 1, "not run -> failed (crash)"},
                            {crash, other(Status::known, "1", "timeout"), 1, "other_cause:1"},
+                           {passed("1"), {.repro = "--reorder 1"}, 1, "dst is no longer judged"},
                            {crash, skip, 1, "now_skipped:1"},
                            {passed("1"), passed("1", 5, 2.5), 1, "dst: abs 1 -> 2.5"},
                            {passed("1", 0), passed("1", 1), 1, "exact 100% -> 90.0%"},
