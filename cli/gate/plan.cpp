@@ -45,7 +45,7 @@ Plan::Plan(std::span<const std::string> arguments, const Shard& shard, size_t st
         costs.push_back(planned.test == nullptr ? 1 : estimated_cost(planned.test->graph));
       }
       const uint32_t backend = index_of_backend(planned.backend);
-      runs_on.push_back(planned.test == nullptr ? does_not_run : backend);
+      if (!only_lists_) runs_on.push_back(planned.test == nullptr ? does_not_run : backend);
       if (planned.test != nullptr) sources_.add_tensors(planned.test->graph);
     });
   });
@@ -57,7 +57,7 @@ Plan::Plan(std::span<const std::string> arguments, const Shard& shard, size_t st
   last_runs_.assign(backends_.size(), all_cases());
   for (size_t number = next_own(0); number < all_cases(); number = next_own(number + 1)) {
     ++place_.shard_cases;
-    if (runs_on[number] != does_not_run) last_runs_[runs_on[number]] = number;
+    if (!only_lists_ && runs_on[number] != does_not_run) last_runs_[runs_on[number]] = number;
   }
 }
 
