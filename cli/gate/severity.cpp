@@ -1,6 +1,7 @@
 #include "cli/gate/severity.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <vector>
 
 #include "core/error.hpp"
@@ -31,6 +32,24 @@ std::string list_of(const std::set<std::string>& places) {
   return join(Words(places.begin(), places.end()), ",");
 }
 
+// In an integer output they are found before any judging, so only the detail counts them: "3 of 8
+// elements of dst are never written".
+void count_unwritten(const std::string& detail, Severity& severity) {
+  constexpr std::string_view before_name = " elements of ";
+  const size_t end = detail.find(" are never written");
+  const size_t middle = detail.rfind(before_name, end);
+  if (end == detail.npos || middle == detail.npos || middle + before_name.size() > end) return;
+  const Words words = split(std::string_view(detail).substr(0, middle), ' ');
+  if (words.size() < 3) return;
+  const std::string& number = words[words.size() - 3];
+  uint64_t count = 0;
+  if (std::from_chars(number.data(), number.data() + number.size(), count).ec != std::errc())
+    return;
+  severity.wrong = static_cast<double>(count);
+  const size_t name = middle + before_name.size();
+  add_places(severity.places, detail.substr(name, end - name));
+}
+
 }  // namespace
 
 Severity Severity::of(const Result& result) {
@@ -48,11 +67,12 @@ Severity Severity::of(const Result& result) {
   }
   for (const std::string& node : result.blamed) add_places(seen.nodes, node);
   if (!seen.places.empty() || !seen.nodes.empty()) return seen;
-  Severity unmeasured;
+  Severity unjudged;
+  if (result.cause == "unwritten") count_unwritten(result.detail, unjudged);
   for (const PropertyResult& property : result.properties) {
-    if (!property.holds) add_places(unmeasured.places, property.name);
+    if (!property.holds) add_places(unjudged.places, property.name);
   }
-  return unmeasured;
+  return unjudged;
 }
 
 void Severity::read(const std::string& word) {

@@ -12,13 +12,13 @@ namespace ulpgate {
 // How bad a failure is, and where. Read from an entry, it bounds what is accepted, and a figure
 // that the entry lacks bounds nothing.
 struct Severity {
-  double wrong = INFINITY;       // Elements beyond their limit
+  double wrong = INFINITY;       // Elements beyond their limit, or never written
   double error = INFINITY;       // The worst, as a multiple of its limit
   double abs = INFINITY;         // The largest; it counts where a limit of 0 makes `error` infinite
   std::set<std::string> places;  // The wrong outputs, or else the broken properties
   std::set<std::string> nodes;   // Those that are blamed
 
-  // Empty for a failure without outputs, such as a crash, and for any other result.
+  // Empty for a failure that measures nothing, such as a crash, and for any other result.
   static Severity of(const Result& result);
 
   bool operator==(const Severity&) const = default;

@@ -38,6 +38,16 @@ TEST_F(WrongGreen, AKnownFailureMayNotGrow) {
   }
 }
 
+TEST_F(WrongGreen, AKnownUnwrittenElementDoesNotExcuseAllOfThem) {
+  // An integer has no NaN, so it takes a second run to tell, and no output is judged.
+  const std::string run = unruly("at=8") + "--reorder --sdt=s32 --ddt=s32 --fill=uniform 8x8";
+  accept_run(run, "UNRULY_DOES=skip-one");
+  EXPECT_THAT(file("known"), HasSubstr("  unwritten wrong=1 in=dst  --reorder"));
+  EXPECT_EQ(ulpgate(gate + run, "UNRULY_DOES=skip-one").status, 0);
+  EXPECT_THAT(ulpgate(gate + run, "UNRULY_DOES=skip-all").out,
+              HasSubstr("got worse: wrong=64 (was 1)"));
+}
+
 TEST_F(WrongGreen, AKnownFailureHasSlack) {
   const std::string run = "--backend=model:acc=bf16 --matmul --fill=uniform 8x256:256x8 ";
   ulpgate("--json=old " + run);

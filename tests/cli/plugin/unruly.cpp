@@ -143,7 +143,8 @@ ulpgate_status run(void* /*state*/, void* /*plan*/, const ulpgate_graph* graph,
       (how == "decline-negatives" &&
        std::any_of(values, values + count, [](float value) { return value < 0; })))
     return ULPGATE_UNSUPPORTED;
-  std::memcpy(dst.data, src.data, src.bytes);
+  const size_t left_out = how == "skip-one" ? sizeof(float) : how == "skip-all" ? src.bytes : 0;
+  std::memcpy(dst.data, src.data, src.bytes - left_out);
   static bool has_seen_others = false;
   has_seen_others = has_seen_others || how.empty();
   if (how == "err" || (how == "err-later" && has_seen_others))
