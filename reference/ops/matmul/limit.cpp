@@ -160,6 +160,7 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         double rounded = magnitude;  // What the additions' errors are in proportion to
         double converted = 0;        // The error that remains where the sum is exact
         double offsets = 0;
+        double start_size = 0;
         // The reach before any scale is applied.
         double unscaled = larger(a_late * b.magnitude[j], b_late * a.magnitude);
         double value = sum;
@@ -167,7 +168,7 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
           const double of_codes = smaller(a.magnitude * b_code, a_code * b.magnitude[j]);
           unscaled = larger(unscaled, smaller(of_codes, magnitude * code_gain));
           const double bias_size = is_finite(bias[j]) ? std::abs(bias[j]) : 0;
-          const double start_size = is_finite(start[j]) ? std::abs(start[j]) : 0;
+          start_size = is_finite(start[j]) ? std::abs(start[j]) : 0;
           // An offset that stays in one operand meets every value of the other, going in and out.
           offsets = 2 * (b_doubt.offset * a.magnitude + a_doubt.offset * b.magnitude[j]) +
                     4 * depth * a_doubt.offset * b_doubt.offset;
@@ -177,7 +178,7 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
           const double offset_grain =
               smaller(a.grain, a_doubt.offset_grain) * smaller(b.grain[j], b_doubt.offset_grain);
           grain = smaller(grain, offsets > 0 ? offset_grain : infinity);
-          grain = smaller(grain, smaller(grain_of(bias_size), grain_of(start_size)));
+          grain = smaller(grain, grain_of(bias_size));
           reach += bias_size + start_size + offsets;
           rounded = magnitude + bias_size + start_size + adds_offsets * offsets;
           converted = (bias_size > 0 ? folding : 0) * (std::abs(is_plain ? sum : 0) + bias_size);
@@ -192,9 +193,18 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         const double aligned = terms > 1 ? overrated : 0;
         rounded += aligned;
 
-        const bool is_exact = rule.is_exact(larger(reach, 2 * aligned), grain) & (cut == 0);
+        // Where only the start is off the grain, each partial sum lies between two multiples of it
+        // that the accumulator holds, and no rounding takes it past either.
+        const double span = larger(reach, 2 * aligned);
+        const bool is_on_grain = rule.is_exact(span, grain) & (cut == 0);
+        const double shift = grain * rounding_shift;
+        const double to_farther = grain - std::abs(((start_size + shift) - shift) - start_size);
+        if constexpr (has_extras) grain = smaller(grain, grain_of(start_size));
+
+        const bool is_exact = rule.is_exact(span, grain) & (cut == 0);
         const double rest = 4 * f32_unit * offsets + rule.underflow_bound(terms, grain);
-        const double rounding = rule.relative(terms) * rounded + rest;
+        const double stray = (has_extras & is_on_grain) ? to_farther + converted : infinity;
+        const double rounding = smaller(stray, rule.relative(terms) * rounded + rest);
         const double lost = a_loss * b.magnitude[j] + of_b.loss[j] * a.magnitude;
         const double bound = (is_exact ? converted : rounding + cut * magnitude) +
                              (lost < infinity ? lost : infinity);
@@ -205,9 +215,14 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         // Where few values recur, their cuts lean one way and meet the other operand's mean.
         const double means =
             (std::abs(a.sum) * b.magnitude[j] + std::abs(b.sum[j]) * a.magnitude) * per_root_depth;
-        out.noise[j] = rule.noise(terms, wander, magnitude, is_peaked + of_b.is_peaked[j] > 0) +
-                       rule.relative(terms) * (rounded - magnitude) / 2 + rest + lost + converted +
-                       cut * (wander / 2 + means * per_root_depth / 4);
+        // A start is in every partial sum, and counts as a peak as far as it outweighs the
+        // products.
+        const double whole = magnitude + start_size;
+        const double peak = has_extras ? start_size * smaller(start_size / whole, 1) : 0;
+        out.noise[j] =
+            rule.noise(terms, wander + start_size, whole, is_peaked + of_b.is_peaked[j] > 0) +
+            rule.relative(terms) * (rounded - whole + peak) / 2 + rest + lost + converted +
+            cut * (wander / 2 + means * per_root_depth / 4);
         out.value[j] = value;
         out.bound[j] = settle_nonfinite(
             value, may_turn_nan ? infinity : rule.unless_overflow(bound, larger(unscaled, reach)));

@@ -21,15 +21,30 @@ Dims with_matrix(Dims batch, int64_t rows, int64_t columns) {
   return batch;
 }
 
-// The next node, if it adds a graph input to the result. Its old value may be where the
-// sum starts, as with BLAS's beta.
-const Node* accumulating_node(const Graph& graph, const Node& matmul) {
-  if (&matmul == &graph.nodes.back()) return nullptr;
+// What the next node adds to the product. The sum may start from it, as with BLAS's beta, which is
+// how torch.compile runs a projection and its residual.
+struct Start {
+  View values;
+  double scale = 1;
+};
+
+std::optional<Start> start_of(const Context& context, const Node& matmul) {
+  const Graph& graph = context.graph;
+  if (&matmul == &graph.nodes.back()) return std::nullopt;
   const Node& next = *std::next(&matmul);
-  const bool accumulates = next.op == "accumulate" && next.input("src") == matmul.dst() &&
-                           graph.input(next, "old").kind == TensorKind::input &&
-                           graph.dst(next).dims == graph.dst(matmul).dims;
-  return accumulates ? &next : nullptr;
+  if (graph.dst(next).dims != graph.dst(matmul).dims) return std::nullopt;
+  const bool is_first = next.input("src") == matmul.dst();
+  if (next.op == "accumulate" && is_first && graph.input(next, "old").kind == TensorKind::input)
+    return Start{context.view(next, "old"), static_cast<float>(next.attrs.real("scale"))};
+
+  const bool adds_in_floats =
+      next.op == "binary" && (next.attrs.text("alg") == "add" || next.attrs.text("alg") == "sub") &&
+      info(graph.input(matmul, "src").dtype).is_float;
+  if (!adds_in_floats || graph.dst(matmul).kind != TensorKind::inner ||
+      is_first == (next.input("src1") == matmul.dst()))
+    return std::nullopt;
+  const View& addend = context.view(next, is_first ? "src1" : "src");
+  return addend.data != nullptr ? std::optional(Start{addend}) : std::nullopt;
 }
 
 // A stack of matrices whose rows are the vectors to multiply.
@@ -75,7 +90,7 @@ class Product {
         dims_(context.graph.dst(node).dims),
         a_(context.view(node, "src"), batch_of(dims_)),
         b_(transposed(context.view(node, "wei")), batch_of(dims_)),
-        terms_(context, node, accumulating_node(context.graph, node) != nullptr),
+        terms_(context, node, start_of(context, node).has_value()),
         order_(all_axes(dims_.size())) {
     // Tiles are wide and short, and are judged row by row. A narrow or column-major dst suits the
     // transposed product better.
@@ -90,9 +105,9 @@ class Product {
       return view.broadcast(dims_).permuted(order_).coalesced();
     };
     if (node.input("bias")) bias_ = framed(context.view(node, "bias"));
-    if (const Node* next = accumulating_node(context.graph, node)) {
-      start_ = framed(context.view(*next, "old"));
-      start_scale_ = static_cast<float>(next->attrs.real("scale"));
+    if (const std::optional<Start> start = start_of(context, node)) {
+      start_ = framed(start->values);
+      start_scale_ = start->scale;
     }
   }
 
