@@ -22,6 +22,8 @@ bool fails_alone(Program& program, const Terms& terms, const Values& values, con
     return first_wrong(observe(alone, terms, part.inputs_from(values), false).outputs) != nullptr;
   } catch (const Unsupported&) {
     return false;
+  } catch (const KernelError&) {
+    return false;
   }
 }
 

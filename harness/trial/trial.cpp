@@ -22,12 +22,14 @@ Terms terms_of(const Case& test, const Program& program) {
   return terms;
 }
 
-// For further runs after a wrong output, which stands even if the backend declines them.
+// For further runs after a wrong output, which stands even if the backend declines or fails them.
 void look_closer(const std::function<void()>& run) {
   try {
     run();
   } catch (const Unsupported&) {
     // Only the explanation is lost.
+  } catch (const KernelError&) {
+    // Likewise.
   }
 }
 
@@ -46,11 +48,7 @@ class Trial {
     try {
       test_.fill.name == repeat_fill ? run_calls() : run_draws();
     } catch (const KernelError& error) {
-      result_ = {};
-      name_kernel(program_, result_);
-      // The kernel may have written to its inputs.
-      explainer_.fail({error.cause(), error.what()},
-                      options_.dump_folder.empty() ? Values() : draw_inputs().values);
+      take_error(error);
     }
     if (!has_failed()) conclude();
     if (!result_.detail.empty()) notes_.insert(notes_.begin(), result_.detail);
@@ -60,6 +58,18 @@ class Trial {
 
  private:
   bool has_failed() const { return result_.status == Status::failed; }
+
+  void take_error(const KernelError& error) {
+    if (has_failed()) {
+      notes_.push_back(fmt::format("the search for a cause was cut short: {}", error.what()));
+      return;
+    }
+    result_ = {};
+    name_kernel(program_, result_);
+    // The kernel may have written to its inputs.
+    explainer_.fail({error.cause(), error.what()},
+                    options_.dump_folder.empty() ? Values() : draw_inputs().values);
+  }
 
   Inputs draw_inputs() const {
     return fill_inputs(test_, terms_.contract, progress_.draws, program_.graph_as_run(),

@@ -88,6 +88,20 @@ TEST_F(Noise, AStaleResultNamesTheInputThatChanged) {
   EXPECT_THAT(outcome.results.at(0).detail, HasSubstr("though wei had changed"));
 }
 
+TEST_F(Noise, AWrongOutputKeepsItsFiguresThoughTheBackendFailsOnAPart) {
+  folder_.write("k.py", R"(
+import numpy as np
+def graph(graph, inputs):
+    if len(graph.nodes) == 1:
+        raise NotImplementedError
+    return {"context": np.zeros_like(inputs["q"] + inputs["v"])}
+)");
+  const Outcome outcome = run_ulpgate(
+      "--backend=k.py --graph --fill=balanced --case=attention_small.json", folder_.path());
+  ASSERT_EQ(outcome.count(Status::failed), 1) << outcome;
+  EXPECT_GT(outcome.results[0].outputs.at(0).wrong, 0) << outcome;
+}
+
 TEST_F(Noise, AWrongOutputStandsThoughTheBackendDeclinesTheNextCall) {
   const Outcome outcome = run_matmul(R"(n = globals()["n"] = globals().get("n", 0) + 1
     if n > 2:
