@@ -7,6 +7,7 @@
 #include "cli/gate/known_failures.hpp"
 #include "cli/gate/plan.hpp"
 #include "cli/gate/resumption.hpp"
+#include "cli/gate/saved_runs.hpp"
 #include "cli/search/shrinker.hpp"
 #include "core/error.hpp"
 #include "harness/report/reports.hpp"
@@ -49,6 +50,11 @@ class Run {
       : line_(line),
         shard_(Shard::parse(line.shard)),
         options_(shard_.with_own_files(line.report_options())) {
+    if (shard_.count > 1 && !line.resumes) {
+      refuse_to_overwrite_shard(options_.json_path, [&](const RunPlace& old) {
+        return old.shards == shard_.count && old.shard != shard_.index;
+      });
+    }
     // A listing was never going to replace the reports.
     Reports::report_bad_input(asks_to_list(line.arguments) ? ReportOptions() : options_,
                               line.resumes,

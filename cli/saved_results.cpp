@@ -1,4 +1,3 @@
-#include <filesystem>
 #include <optional>
 #include <utility>
 
@@ -19,18 +18,10 @@ std::vector<std::string_view> options_of_reports() {
   return {"--json", "--junit", "--markdown", "--html", "--known-failures"};
 }
 
-void refuse_to_overwrite_a_shard(const std::string& path) {
-  if (std::error_code error; is_stream(path) || !std::filesystem::exists(path, error)) return;
-  const std::optional<Result> first = ResultsFile(path).next();
-  if (!first || first->run.shards == 1) return;
-  throw InputError("--json would overwrite '{}', which holds shard {}/{}", path, first->run.shard,
-                   first->run.shards);
-}
-
 ExitStatus write_reports(CommandLine&& line, bool merges) {
   expect_only_files(line.arguments, merges ? "merge" : "report");
   ReportOptions options = line.report_options(line.arguments);
-  if (merges) refuse_to_overwrite_a_shard(options.json_path);
+  if (merges) refuse_to_overwrite_shard(options.json_path, [](const RunPlace&) { return true; });
   std::optional<SavedRuns> runs;
   std::optional<KnownFailures> known;
   Reports::report_bad_input(options, /*keeps_json=*/false, [&] {

@@ -9,6 +9,7 @@
 #include "cli/gate/shard.hpp"
 #include "core/error.hpp"
 #include "core/naming.hpp"
+#include "harness/report/output.hpp"
 #include "harness/report/status.hpp"
 #include "harness/report/sweep_summary.hpp"
 #include "harness/supervise/interrupt.hpp"
@@ -30,6 +31,15 @@ bool for_each_result(const std::string& path, const std::function<void(Result&)>
     Interrupt::throw_if_noted();
   }
   return file.is_torn();
+}
+
+void refuse_to_overwrite_shard(const std::string& path,
+                               const std::function<bool(const RunPlace&)>& is_needed) {
+  if (std::error_code error; is_stream(path) || !std::filesystem::exists(path, error)) return;
+  const std::optional<Result> first = ResultsFile(path).next();
+  if (!first || first->run.shards == 1 || !is_needed(first->run)) return;
+  throw InputError("--json would overwrite '{}', which holds shard {}/{}", path, first->run.shard,
+                   first->run.shards);
 }
 
 SavedRuns::SavedRuns(std::vector<std::string> paths) : paths_(std::move(paths)) {
@@ -92,6 +102,12 @@ void SavedRuns::check_shards() const {
       throw InputError("'{}' is from another run than '{}': one has {} shards, the other {}",
                        part.path, first.path, run.shards, first.run.shards);
     }
+    if (run.sources != first.run.sources) {
+      throw InputError(
+          "'{}' is from another run than '{}': the contents of a plugin, a Python file, a graph or "
+          "a tensor differ",
+          part.path, first.path);
+    }
     if (run.id.empty()) continue;
     if (const auto [other, is_new] = shards.try_emplace(run.shard, &part); !is_new) {
       throw InputError("shard {}/{} is doubled, in '{}' and '{}'", run.shard, run.shards,
@@ -106,7 +122,10 @@ void SavedRuns::check_shards() const {
   if (!torn_.empty()) {
     throw InputError("'{}' is unfinished: its last line is cut short", torn_.front());
   }
-  if (shards.empty()) return check_unplaced();
+  if (shards.empty()) {
+    if (!parts_.empty()) check_empty_files(0);
+    return check_unplaced();
+  }
   const RunPlace& run = parts_.front().run;
   std::vector<int64_t> absent;
   // Where there are more shards than cases, the last ones have none.
@@ -120,6 +139,12 @@ void SavedRuns::check_shards() const {
   if (std::cmp_not_equal(results_, run.cases)) {
     throw InputError("the shards hold {} results, and their run has {} cases", results_, run.cases);
   }
+  check_empty_files(std::max<int64_t>(run.shards - run.cases, 0));
+}
+
+void SavedRuns::check_empty_files(int64_t shards_without_cases) const {
+  if (std::ssize(empty_) > shards_without_cases)
+    throw InputError("'{}' has no result: its run may have died", empty_.back());
 }
 
 // Results with no place in a run can only show that they are doubled.

@@ -14,6 +14,10 @@ namespace ulpgate {
 // InputError with file and line, also for one that `visit` throws; or Interrupt.
 bool for_each_result(const std::string& path, const std::function<void(Result&)>& visit);
 
+// Throws InputError if the results file at `path` holds a shard for which `is_needed` holds.
+void refuse_to_overwrite_shard(const std::string& path,
+                               const std::function<bool(const RunPlace&)>& is_needed);
+
 // What a first reading of results files finds. Each member throws InputError.
 class SavedRuns {
  public:
@@ -50,6 +54,7 @@ class SavedRuns {
     int64_t results = 0;
   };
 
+  void check_empty_files(int64_t shards_without_cases) const;
   void check_unplaced() const;
 
   std::vector<std::string> paths_;

@@ -59,6 +59,7 @@ class ArgumentReader {
                         (now_.driver != nullptr && name == now_.driver->file_option);
     if (name == "batch") return read_batch(find_file(value, includers_).path);
     if (now_.driver != nullptr && name == now_.driver->file_option) return read_file_option(value);
+    if (includers_.empty() && name == "backend") note_backend(word);
     if (includers_.empty() && name != "mode" && !is_ignored_option(name)) unused_option_ = word;
     naming("--" + name, [&] { set_option(name, value); });
   }
@@ -84,6 +85,14 @@ class ArgumentReader {
   }
 
  private:
+  void note_backend(const std::string& word) {
+    if (!unused_backend_.empty() && unused_backend_ != word) {
+      throw InputError("no problem follows {} before {} replaces it; for both, write --backend=A,B",
+                       unused_backend_, word);
+    }
+    unused_backend_ = word;
+  }
+
   void read_switch(const std::string& name) {
     if (name == "reset") {
       baseline_.kernels = {.global = now_.general.kernels.global};
@@ -154,6 +163,7 @@ class ArgumentReader {
     now_.descriptor = std::move(descriptor);
     now_.label = std::move(label);
     unused_option_.clear();
+    unused_backend_.clear();
     is_file_at_fault_ = is_file_at_fault_ || !now_.general.loads.empty();
     visit_(now_);
   }
@@ -194,6 +204,7 @@ class ArgumentReader {
   size_t batch_reads_ = 0;
   bool is_file_at_fault_ = false;  // If the latest word proves to be bad
   std::string unused_option_;      // The command line's latest, until a problem follows it
+  std::string unused_backend_;     // Likewise
 };
 
 }  // namespace

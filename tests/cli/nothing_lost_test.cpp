@@ -49,7 +49,7 @@ TEST_F(NothingLost, NoGreenReportOutlastsARunThatBeganAndFailed) {
        {"--batch=bad", "--batch=lists", "--graph --case=gone.json",
         "--backend=./gone.so --reorder 2x2", "--known-failures=bad --reorder 2x2"}) {
     ASSERT_EQ(ulpgate(unruly() + reports + "--reorder --fill=uniform 2x2").status, 0);
-    EXPECT_EQ(ulpgate(unruly() + reports + rest).status, 2);
+    EXPECT_EQ(ulpgate((rest.starts_with("--backend") ? "" : unruly()) + reports + rest).status, 2);
     EXPECT_EQ(file("json"), "") << rest;
     for (const char* name : {"xml", "md", "html"})
       EXPECT_THAT(file(name), HasSubstr("ended with an error")) << rest;

@@ -174,6 +174,40 @@ TEST_F(WrongGreen, EachBackendOfARunMustCheckSomething) {
   EXPECT_EQ(ulpgate("report r").status, 3);
 }
 
+TEST_F(WrongGreen, ABackendThatAnotherReplacesUnusedIsAnError) {
+  const Outcome outcome = ulpgate("--backend=model:acc=bf16 --backend=model --matmul 4x32:32x4");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("no problem follows --backend=model:acc=bf16"));
+}
+
+TEST_F(WrongGreen, MergeRefusesAShardOfOtherSourcesAndARunThatDied) {
+  const auto run_shard = [&](int index) {
+    return ulpgate(fmt::format("--backend=model --graph --fill=normal --seed=1..2 --case=g.json "
+                               "--shard={0}/2 --json=s{0}",
+                               index))
+        .status;
+  };
+  const std::string graph = read_file(source_path("cases/zoo/broadcast.json"));
+  folder_.write("g.json", graph);
+  ASSERT_EQ(run_shard(1) + run_shard(2), 0);
+  EXPECT_EQ(ulpgate("merge s1 s2").status, 0);
+  folder_.write("died", "");
+  EXPECT_THAT(ulpgate("merge s1 s2 died").err, HasSubstr("'died' has no result"));
+  folder_.write("g.json", graph + "\n");
+  ASSERT_EQ(run_shard(2), 0);
+  EXPECT_THAT(ulpgate("merge s1 s2").err, HasSubstr("a graph or a tensor differ"));
+}
+
+TEST_F(WrongGreen, AShardDoesNotReplaceItsSibling) {
+  const std::string run =
+      "--backend=model --matmul --fill=normal 2x2:2x2 3x3:3x3 --json=s --shard=";
+  ASSERT_EQ(ulpgate(run + "1/2").status, 0);
+  const std::string before = file("s");
+  EXPECT_EQ(ulpgate(run + "2/2").status, 2);
+  EXPECT_EQ(file("s"), before);
+  EXPECT_EQ(ulpgate(run + "1/2").status, 0);
+}
+
 TEST_F(WrongGreen, ABatchFileThatOnlyListsChecksNothing) {
   folder_.write("lists", "--mode=L --reorder --fill=uniform 2x2");
   const Outcome outcome = ulpgate("--batch=lists");
