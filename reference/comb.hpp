@@ -17,6 +17,7 @@ class Comb {
   int64_t teeth() const { return ceil_div(terms_, period_); }
   // `live` turns a uniform number from [0, 1) into a tooth.
   Recipe recipe(double dead, const std::function<double(double)>& live) const;
+  bool is_affordable() const { return is_affordable_; }
 
  private:
   Dims axes_;

@@ -111,12 +111,13 @@ class Evaluator {
           const double below = out.value[i] - t.max[lane];
           const double special = t.special[lane];
           const double value = below - t.log_sum[lane];
-          const double bound = t.sum_error[lane] + log_error * larger(t.log_sum[lane], 1) +
-                               slip * std::abs(value) + kept;
+          const double of_log = log_error * larger(t.log_sum[lane], 1);
+          const double bound = t.sum_error[lane] + of_log + slip * std::abs(value) + kept;
           // Only inf_as_zero leaves a sum of 0.
           out.value[i] = t.inverse_sum[lane] == 0 ? 0 : value;
           out.bound[i] = is_finite(value) ? (-below > max ? infinity : bound) : special;
-          out.noise[i] = bound - t.relief[lane] + t.shifting[lane];
+          // As for any function, the log's noise is a third of its bound.
+          out.noise[i] = bound - t.relief[lane] - of_log * (2 / 3.0) + t.shifting[lane];
         });
       } else {
         bundle.each(
