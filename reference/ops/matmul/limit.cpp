@@ -9,6 +9,21 @@ namespace {
 // mean|x|^2 / mean(x^2) is 1 for constant, 0.75 for uniform and 0.64 for normal values.
 constexpr double least_evenness = 0.4;
 
+// A tensor core cuts each term to 24 bits of the largest, and ranks the products by their exponents
+// alone. So a subnormal factor counts as its `nominal` size, the least normal value.
+inline double overrated_product(double a_largest, double a_nominal, double b_largest,
+                                double b_nominal) {
+  return larger(a_nominal * larger(b_largest, b_nominal), b_nominal * a_largest);
+}
+
+// The error of a sum that would be exact on `grain` but for its start. Each partial sum lies
+// between two multiples of the grain that the accumulator holds, and no rounding takes it past
+// either.
+inline double start_stray(double start, double grain) {
+  const double shift = grain * rounding_shift;
+  return grain - std::abs(((start + shift) - shift) - start);
+}
+
 }  // namespace
 
 MatmulTerms::MatmulTerms(const Context& context, const Node& node, bool sum_has_a_start)
@@ -161,8 +176,7 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
         double converted = 0;        // The error that remains where the sum is exact
         double offsets = 0;
         double start_size = 0;
-        // The reach before any scale is applied.
-        double unscaled = larger(a_late * b.magnitude[j], b_late * a.magnitude);
+        double unscaled = larger(a_late * b.magnitude[j], b_late * a.magnitude);  // Reach, unscaled
         double value = sum;
         if constexpr (has_extras) {
           const double of_codes = smaller(a.magnitude * b_code, a_code * b.magnitude[j]);
@@ -185,38 +199,27 @@ void MatmulLimit::estimate_floats(int64_t row, const double* bias, const double*
           value += bias[j];
         }
 
-        // A tensor core cuts each term to 24 bits of the largest, and ranks the products by their
-        // exponents alone. So a subnormal factor counts as the least normal value.
-        const double b_nominal = of_b.nominal[j];
-        const double overrated =
-            larger(a_nominal * larger(b.largest[j], b_nominal), b_nominal * a.largest);
-        const double aligned = terms > 1 ? overrated : 0;
+        const double aligned =
+            terms > 1 ? overrated_product(a.largest, a_nominal, b.largest[j], of_b.nominal[j]) : 0;
         rounded += aligned;
-
-        // Where only the start is off the grain, each partial sum lies between two multiples of it
-        // that the accumulator holds, and no rounding takes it past either.
         const double span = larger(reach, 2 * aligned);
-        const bool is_on_grain = rule.is_exact(span, grain) & (cut == 0);
-        const double shift = grain * rounding_shift;
-        const double to_farther = grain - std::abs(((start_size + shift) - shift) - start_size);
+        const bool is_on_grain = has_extras & rule.is_exact(span, grain) & (cut == 0);
+        const double stray = is_on_grain ? start_stray(start_size, grain) + converted : infinity;
         if constexpr (has_extras) grain = smaller(grain, grain_of(start_size));
 
         const bool is_exact = rule.is_exact(span, grain) & (cut == 0);
         const double rest = 4 * f32_unit * offsets + rule.underflow_bound(terms, grain);
-        const double stray = (has_extras & is_on_grain) ? to_farther + converted : infinity;
         const double rounding = smaller(stray, rule.relative(terms) * rounded + rest);
         const double lost = a_loss * b.magnitude[j] + of_b.loss[j] * a.magnitude;
         const double bound = (is_exact ? converted : rounding + cut * magnitude) +
                              (lost < infinity ? lost : infinity);
-        // An operand flushed to zero turns an infinite product into NaN, and so does an offset
-        // taken out.
+        // A flushed operand turns an infinite product into NaN, and so does an offset taken out.
         const bool may_turn_nan =
             !is_plain & (a_loss + of_b.loss[j] + a_doubt.offset + b_doubt.offset > 0);
         // Where few values recur, their cuts lean one way and meet the other operand's mean.
         const double means =
             (std::abs(a.sum) * b.magnitude[j] + std::abs(b.sum[j]) * a.magnitude) * per_root_depth;
-        // A start is in every partial sum, and counts as a peak as far as it outweighs the
-        // products.
+        // A start is in every partial sum, and is a peak as far as it outweighs the products.
         const double whole = magnitude + start_size;
         const double peak = has_extras ? start_size * smaller(start_size / whole, 1) : 0;
         out.noise[j] =
