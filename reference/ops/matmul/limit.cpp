@@ -37,7 +37,10 @@ MatmulTerms::MatmulTerms(const Context& context, const Node& node, bool sum_has_
     Side side{context.doubt_of(*node.input(role)), context.contract.operand_range};
     side.is_computed = context.purpose == Purpose::replay && is_computed(graph, node, role);
     const bool is_edge = context.views[*node.input(role)].dtype != graph.input(node, role).dtype;
-    if (is_edge && graph.input(node, role).dtype == DType::f16) side.range = DType::f16;
+    if (is_edge && graph.input(node, role).dtype == DType::f16) {
+      side.range = DType::f16;
+      side.is_rounded_to_range = side.is_computed;
+    }
     const Coding coding = coding_of(graph, node, role);
     if (coding.scale && graph.tensors[*coding.scale].kind == TensorKind::input &&
         !coding_of(graph, node, role == "src" ? "wei" : "src").scale) {
@@ -73,7 +76,7 @@ MatmulLimit::MatmulLimit(const Context& context, const MatmulTerms& terms, const
 
 void MatmulLimit::find_traits(const ColumnSummaries& summaries, const Vectors& vectors,
                               const MatmulTerms::Side& side, Traits& traits) const {
-  const bool is_f16_range = side.range == DType::f16;
+  const bool is_f16_range = side.range == DType::f16 && !side.is_rounded_to_range;
   const bool may_cut = contract_.operand_bits < 24 && !terms_.are_integers;
   const double flushed = contract_.may_flush(vectors.dtype) ? info(vectors.dtype).min_normal : 0;
   const double finest = is_f16_range ? 0x1p-24 : flushed;

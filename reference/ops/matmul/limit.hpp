@@ -17,6 +17,7 @@ struct MatmulTerms {
     double largest_code = infinity;
     // Whether it may be divided by its rows' sums after the product, as in flash attention.
     bool is_computed = false;
+    bool is_rounded_to_range = false;  // Already, as a replay's edges are
   };
 
   Side a;

@@ -61,12 +61,13 @@ Recipe absorbed_recipe(const FillPlan& plan, int64_t axis, int64_t n) {
 Recipe comb_recipe(const FillPlan& plan, int64_t axis) {
   // One lost term of n changes their sum by 1 / n, but a sum that they weigh by 1 / sqrt(n).
   const bool is_steered = plan.steering.elements > 0;
-  Comb comb(plan, "src", {axis}, 32, is_steered && !is_logsoftmax(plan.node) ? 4096 : 512);
-  // A loss has one output for each row. That is held to 12 times the noise, most of it the log's,
-  // which comes to half a term in 512.
-  if (is_steered && is_logsoftmax(plan.node)) {
-    if (const Comb sparser(plan, "src", {axis}, 32, 256); sparser.is_affordable()) comb = sparser;
-  }
+  const bool is_log = is_logsoftmax(plan.node);
+  Comb comb(plan, "src", {axis}, 32, is_steered && !is_log ? 4096 : 512);
+  // In a graph that is at the edge of the noise: of the log in a loss, and of bf16 weights in
+  // attention. Fewer teeth take more draws.
+  if (const Comb sparser(plan, "src", {axis}, 32, is_log ? 256 : 512);
+      is_steered && sparser.is_affordable())
+    comb = sparser;
   return comb.recipe(dead_score,
                      [](double uniform) { return std::floor(uniform * 128 - 64) / 128; });
 }
