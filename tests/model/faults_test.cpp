@@ -43,6 +43,17 @@ TEST(OneLostTerm, FailsAnIntegerMeanOfAnyLength) {
   EXPECT_THAT(escapes(outcome), testing::IsEmpty());
 }
 
+// The zoo's own problems of these lengths run only when named.
+TEST(OneLostTerm, FailsLongFusedKernelsUnderTheirComb) {
+  for (const char* run :
+       {"attention-one-key-lost --dt=f16 --fill=steered:fill=comb:node=weights "
+        "--in-shapes=q:8x1x8+k:1x8x32768+v:1x32768x8 --case=cases/zoo/decode.json",
+        "loss-one-term-lost --fill=steered:fill=comb:node=log_p --case=cases/zoo/long_loss.json"}) {
+    const Outcome outcome = run_ulpgate(fmt::format("--graph --backend=model:fault={}", run));
+    EXPECT_EQ(outcome.count(Status::failed), 1) << outcome;
+  }
+}
+
 // For each default fill, the largest error of a kernel on a problem.
 std::map<std::string, double> errors_by_fill(const Specimen& kernel, const Words& problem) {
   std::map<std::string, double> errors;
