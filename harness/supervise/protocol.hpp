@@ -20,8 +20,8 @@ namespace ulpgate {
 
 // The result stands only if the worker dies while it seeks the cause.
 constexpr const char* provisional_mark = "provisional";
-// The backend has reported an error and may be broken for good, as a CUDA context is, so the worker
-// takes no further job.
+// The backend has reported an error and may be broken for good, as a GPU's context is, so the
+// worker takes no further job.
 constexpr const char* retiring_mark = "retiring";
 
 using Clock = std::chrono::steady_clock;

@@ -22,7 +22,7 @@ Dims with_matrix(Dims batch, int64_t rows, int64_t columns) {
 }
 
 // What the next node adds to the product. The sum may start from it, as with BLAS's beta, which is
-// how torch.compile runs a projection and its residual.
+// how compilers fuse a projection and its residual.
 struct Start {
   View values;
   double scale = 1;
@@ -90,7 +90,8 @@ class Product {
         dims_(context.graph.dst(node).dims),
         a_(context.view(node, "src"), batch_of(dims_)),
         b_(transposed(context.view(node, "wei")), batch_of(dims_)),
-        terms_(context, node, start_of(context, node).has_value()),
+        start_(start_of(context, node)),
+        terms_(context, node, start_.has_value()),
         order_(all_axes(dims_.size())) {
     // Tiles are wide and short, and are judged row by row. A narrow or column-major dst suits the
     // transposed product better.
@@ -105,10 +106,7 @@ class Product {
       return view.broadcast(dims_).permuted(order_).coalesced();
     };
     if (node.input("bias")) bias_ = framed(context.view(node, "bias"));
-    if (const std::optional<Start> start = start_of(context, node)) {
-      start_ = framed(start->values);
-      start_scale_ = start->scale;
-    }
+    if (start_) start_->values = framed(start_->values);
   }
 
   void send_to(Sink& sink) const {
@@ -160,8 +158,8 @@ class Product {
       const int64_t first = (matrix * a_.count() + first_row + row) * b_.count() + first_column;
       if (bias_) bias_->read(first, b.count, bias.data());
       if (start_) {
-        start_->read(first, b.count, start.data());
-        simd_for(b.count, [&start, scale = start_scale_](int64_t j) { start[j] *= scale; });
+        start_->values.read(first, b.count, start.data());
+        simd_for(b.count, [&start, scale = start_->scale](int64_t j) { start[j] *= scale; });
       }
       limit.estimate_row(row, bias.data(), start.data(), out.room_for(first, b.count));
     }
@@ -171,11 +169,10 @@ class Product {
   Dims dims_;
   Operand a_;
   Operand b_;
+  std::optional<Start> start_;
   MatmulTerms terms_;
   Dims order_;
   std::optional<View> bias_;
-  std::optional<View> start_;
-  double start_scale_ = 1;
 };
 
 class Matmul : public Op {
